@@ -1,0 +1,1 @@
+"""Teach a robot arm to work by feel."""

@@ -1,0 +1,1 @@
+"""Force signal processing."""

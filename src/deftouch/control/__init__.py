@@ -1,0 +1,1 @@
+"""The control loop and what sits between a policy and an arm."""

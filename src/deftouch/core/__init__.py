@@ -1,0 +1,1 @@
+"""Poses, wrenches, episodes and the protocols through which the other packages meet."""

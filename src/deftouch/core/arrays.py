@@ -1,0 +1,23 @@
+"""The array type, and the small vector operations that every layer uses."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def norm(vectors: Array) -> Array:
+    """Length along the last axis."""
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def clip_norm(vectors: Array, limit: float) -> Array:
+    """Shorten the vectors that are longer than `limit`, keeping their direction."""
+    return vectors * (limit / np.maximum(norm(vectors), limit))[..., None]
+
+
+def rotate(rotation: Array, vectors: Array) -> Array:
+    """Apply matrices (..., 3, 3) to vectors (..., 3)."""
+    return np.einsum("...ij,...j->...i", rotation, vectors)

@@ -1,0 +1,58 @@
+"""The rate, gains and limits that belong to a task and travel in its bundles."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from deftouch.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Gains:
+    """The spring and damper between the set-point and the tool centre point."""
+
+    stiffness: float
+    """[N/m]"""
+    damping: float
+    """[N s/m]"""
+    angular_stiffness: float
+    """[N m/rad]"""
+    angular_damping: float
+    """[N m s/rad]"""
+
+    def stiffness_per_axis(self) -> Array:
+        return np.repeat([self.stiffness, self.angular_stiffness], 3)
+
+    def damping_per_axis(self) -> Array:
+        return np.repeat([self.damping, self.angular_damping], 3)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the guard allows, in SI units."""
+
+    force: float
+    speed: float
+    step: float
+    """The farthest that the set-point may move in one period."""
+    angular_lead: float
+    """The farthest that the set-point may be turned from the tool."""
+    workspace_low: tuple[float, float, float]
+    workspace_high: tuple[float, float, float]
+    """Corners of a box in the target's frame."""
+
+
+@dataclass(frozen=True)
+class ControlSpec:
+    period: float
+    """Between actions [s]."""
+    gains: Gains
+    limits: Limits
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> ControlSpec:
+        limits: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in fields["limits"].items()}
+        return cls(fields["period"], Gains(**fields["gains"]), Limits(**limits))

@@ -1,0 +1,21 @@
+"""Errors that a user can put right. The command line prints them as one message and exits with status 2."""
+
+from collections.abc import Collection
+
+
+class DeftouchError(Exception):
+    """Says what was received, what was expected and what to do."""
+
+
+class PromptError(DeftouchError):
+    """A recording cannot serve as a prompt."""
+
+
+def require_choice(kind: str, name: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        raise DeftouchError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}.")
+
+
+def require_range(name: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise DeftouchError(f"{name} must be between {low:g} and {high:g}, not {value:g}.")

@@ -1,0 +1,90 @@
+"""Rigid poses with any leading batch axes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from deftouch.core.arrays import Array, norm, rotate
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Where a frame is within its parent. `a @ b` composes, so the pose of b seen from a is `a.inverse() @ b`."""
+
+    position: Array
+    """(..., 3) [m]"""
+    rotation: Array
+    """(..., 3, 3); its columns are the frame's axes."""
+
+    @classmethod
+    def at(cls, position: ArrayLike, rotation_vector: ArrayLike = (0.0, 0.0, 0.0)) -> Pose:
+        position = np.array(position, float)
+        return cls(position, Rotation.from_rotvec(np.zeros_like(position) + rotation_vector).as_matrix())
+
+    @classmethod
+    def from_vector(cls, xyz_wxyz: Array) -> Pose:
+        rotation = Rotation.from_quat(np.array(xyz_wxyz[..., 3:], float), scalar_first=True)
+        return cls(np.array(xyz_wxyz[..., :3], float), rotation.as_matrix())
+
+    @classmethod
+    def from_nine(cls, values: Array) -> Pose:
+        """From a position and the first two axes, which need not be orthonormal: the form that networks predict."""
+        x = values[..., 3:6] / norm(values[..., 3:6])[..., None]
+        z = np.cross(x, values[..., 6:9])
+        z /= norm(z)[..., None]
+        return cls(values[..., :3], np.stack([x, np.cross(z, x), z], axis=-1))
+
+    def as_vector(self) -> Array:
+        """(..., 7): position, then a wxyz quaternion."""
+        return np.concatenate([self.position, self._as_scipy().as_quat(scalar_first=True)], axis=-1)
+
+    def as_nine(self) -> Array:
+        return np.concatenate([self.position, self.rotation[..., 0], self.rotation[..., 1]], axis=-1)
+
+    def rotation_vector(self) -> Array:
+        return self._as_scipy().as_rotvec()
+
+    def yaw_pitch_roll(self) -> Array:
+        return self._as_scipy().as_euler("ZYX")
+
+    def inverse(self) -> Pose:
+        transposed = self.rotation.swapaxes(-1, -2)
+        return Pose(-rotate(transposed, self.position), transposed)
+
+    def apply(self, points: Array) -> Array:
+        """Points given in this frame, expressed in its parent."""
+        return self.position + rotate(self.rotation, points)
+
+    def error_to(self, goal: Pose) -> Array:
+        """(..., 6): the shift and the rotation vector that lead to `goal`, both along the parent's axes."""
+        turn = Pose(goal.position, goal.rotation @ self.rotation.swapaxes(-1, -2)).rotation_vector()
+        return np.concatenate([goal.position - self.position, turn], axis=-1)
+
+    def moved(self, error: Array) -> Pose:
+        """The inverse of `error_to`: `a.moved(a.error_to(b))` is b."""
+        step = Pose.at(error[..., :3], error[..., 3:])
+        return Pose(self.position + step.position, step.rotation @ self.rotation)
+
+    def where(self, mask: Array, other: Pose) -> Pose:
+        """This pose where `mask` holds, and `other` elsewhere."""
+        return Pose(
+            np.where(mask[..., None], self.position, other.position),
+            np.where(mask[..., None, None], self.rotation, other.rotation),
+        )
+
+    def __matmul__(self, other: Pose) -> Pose:
+        return Pose(self.apply(other.position), self.rotation @ other.rotation)
+
+    def __getitem__(self, index: Any) -> Pose:
+        return Pose(self.position[index], self.rotation[index])
+
+    def __setitem__(self, index: Any, other: Pose) -> None:
+        self.position[index], self.rotation[index] = other.position, other.rotation
+
+    def _as_scipy(self) -> Rotation:
+        return Rotation.from_matrix(np.array(self.rotation), assume_valid=True)

@@ -1,0 +1,25 @@
+"""What the control loop asks of a robot, a policy and a recorder."""
+
+from typing import Protocol
+
+from deftouch.core.arrays import Array
+from deftouch.core.signals import Action, Observation
+
+
+class Robot(Protocol):
+    def observe(self) -> Observation: ...
+
+    def step(self, action: Action, active: Array) -> None:
+        """Follow `action` for one control period. Members of the batch that are not `active` stay as they are."""
+
+
+class Policy(Protocol):
+    def reset(self, count: int) -> None:
+        """Forget the past, and get ready for a batch of `count`."""
+
+    def act(self, observation: Observation) -> Action: ...
+
+
+class Recorder(Protocol):
+    def record(self, observation: Observation, asked: Action, sent: Action, active: Array) -> None:
+        """Take one step: what was sensed, what the policy asked for and what the guard let through."""

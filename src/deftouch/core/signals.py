@@ -1,0 +1,40 @@
+"""What passes between a robot and a policy. Every array has a leading batch axis; a real arm is a batch of one."""
+
+from dataclasses import dataclass, field
+
+from deftouch.core.arrays import Array
+from deftouch.core.pose import Pose
+
+TACTILE_SHAPE = (35, 20, 3)
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Sensor readings only. Simulator truth never travels here."""
+
+    pose: Pose
+    """The tool centre point, in the frame of the target that the robot was told."""
+    wrench: Array
+    """(batch, 6), averaged over the last control period."""
+    peak_force: Array
+    """(batch,) the largest force measured within the last control period [N]."""
+    opening: Array | None = None
+    """(batch,) the gap between the fingers [m]."""
+    fingertip_wrench: Array | None = None
+    """(batch, 2, 6) on the left and right pads, along the tool's axes, about each pad, less the grasp baseline."""
+    tactile: Array | None = None
+    """(batch, 2, 35, 20, 3) displacement of each pad's surface [m]."""
+
+
+@dataclass(frozen=True)
+class Action:
+    """A compliance set-point: the tool is pulled towards it by the task's spring and damper."""
+
+    setpoint: Pose
+    """In the target's frame."""
+    grip: Array
+    """(batch,) from 0, open, to 1, closed at full force."""
+    done: Array
+    """(batch,) true once the policy holds that it has finished."""
+    notes: dict[str, Array] = field(default_factory=dict)
+    """Further (batch, ...) values to record as streams, such as the inferred context."""

@@ -1,0 +1,1 @@
+"""Bundles, and the ONNX policies that run them."""

@@ -1,0 +1,1 @@
+"""MuJoCo rigs, tasks and scripted demonstrators."""

@@ -1,0 +1,1 @@
+"""One function per job that a user does."""
