@@ -1,0 +1,123 @@
+"""Episodes on disk: a folder with a JSON manifest and one Parquet file per stream."""
+
+import json
+import math
+import re
+import shutil
+import uuid
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from deftouch.core.episode import Episode, Stream
+from deftouch.core.errors import DeftouchError
+
+FORMAT_VERSION = 1
+MANIFEST = "episode.json"
+_STREAM_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
+
+
+def save_episode(episode: Episode, folder: Path) -> None:
+    """Write a new episode folder, which appears whole or not at all."""
+    if folder.exists():
+        raise DeftouchError(f"{folder} already exists, and an episode is never overwritten. Choose another folder.")
+    manifest = _manifest_text(episode)
+    unfinished = folder.with_name(f".{uuid.uuid4().hex}.unfinished")
+    try:
+        unfinished.mkdir(parents=True)
+        for name, stream in episode.streams.items():
+            _write_stream(stream, unfinished / f"{name}.parquet")
+        (unfinished / MANIFEST).write_text(manifest, encoding="utf-8")
+        unfinished.rename(folder)  # Fails if another writer's episode got there first.
+    except OSError as error:
+        raise DeftouchError(f"Cannot write the episode {folder}: {error}. Choose another folder.") from error
+    finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def load_episode(folder: Path) -> Episode:
+    """Read back exactly what `save_episode` wrote."""
+    file = folder / MANIFEST
+    try:
+        if not file.is_file():
+            raise DeftouchError(f"{folder} is not an episode: it has no {MANIFEST}. Give one episode's folder.")
+        manifest = json.loads(file.read_bytes())
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise DeftouchError(
+                f"{folder} has format version {manifest['format_version']}, and this deftouch reads up to "
+                f"{FORMAT_VERSION}. Upgrade deftouch."
+            )
+        labels = dict(manifest["labels"])
+        layouts = {name: (tuple(s["shape"]), np.dtype(s["dtype"])) for name, s in manifest["streams"].items()}
+        _check_stream_names(layouts)
+        streams = {}
+        for name, (shape, dtype) in layouts.items():
+            file = folder / f"{name}.parquet"
+            streams[name] = _read_stream(file, shape, dtype)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, pa.ArrowException) as error:
+        raise DeftouchError(
+            f"{file} is missing or damaged ({type(error).__name__}: {error}). Copy the episode again, or remove it."
+        ) from error
+    return Episode(streams, labels)
+
+
+def list_episodes(dataset: Path) -> list[Path]:
+    """The episode folders of a dataset, sorted by name. An episode is a dataset of one."""
+    try:
+        if (dataset / MANIFEST).is_file():
+            return [dataset]
+        folders = sorted(f for f in dataset.iterdir() if not f.name.startswith(".") and (f / MANIFEST).is_file())
+    except OSError as error:
+        raise DeftouchError(f"Cannot list {dataset}: {error.strerror}. Give a folder of episodes.") from error
+    if not folders:
+        raise DeftouchError(f"{dataset} holds no episodes. Give a folder whose subfolders each have an {MANIFEST}.")
+    return folders
+
+
+def _check_stream_names(names: Collection[str]) -> None:
+    for name in names:
+        if not _STREAM_NAME.fullmatch(name):
+            raise DeftouchError(
+                f"The stream name {name!r} cannot be a file's name. Use up to 100 letters, digits, '_', '-' and '.', "
+                "starting with a letter or digit."
+            )
+    if len({name.lower() for name in names}) < len(names):  # They would share a file on macOS and Windows.
+        raise DeftouchError(f"Stream names must differ by more than letter case; got {', '.join(names)}.")
+
+
+def _manifest_text(episode: Episode) -> str:
+    _check_stream_names(episode.streams)
+    streams: dict[str, Any] = {}
+    for name, stream in episode.streams.items():
+        if stream.values.dtype.kind not in "biuf" or stream.values.itemsize > 8 or not stream.values.size:
+            raise DeftouchError(
+                f"The stream {name!r} holds {stream.values.dtype} of shape {stream.values.shape}. Each sample needs "
+                "at least one boolean, integer or float, of up to 64 bits."
+            )
+        streams[name] = {"shape": stream.values.shape, "dtype": stream.values.dtype.name}
+    try:
+        return json.dumps({"format_version": FORMAT_VERSION, "labels": episode.labels, "streams": streams}, indent=2)
+    except (TypeError, ValueError) as error:
+        raise DeftouchError(f"Labels must be plain text, numbers, lists or dictionaries: {error}.") from error
+
+
+def _write_stream(stream: Stream, file: Path) -> None:
+    width = math.prod(stream.values.shape[1:])
+    flat = np.ascontiguousarray(stream.values, stream.values.dtype.name).reshape(-1)
+    table = pa.table({"time": stream.time, "values": pa.FixedSizeListArray.from_arrays(pa.array(flat), width)})
+    pq.write_table(
+        table, file, compression="zstd", use_dictionary=False, write_statistics=False, write_page_checksum=True
+    )
+
+
+def _read_stream(file: Path, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Stream:
+    with pq.ParquetFile(file, page_checksum_verification=True) as parquet:
+        table = parquet.read(use_threads=False)
+    values = table["values"].combine_chunks().flatten().to_numpy(zero_copy_only=False, writable=True)
+    if values.dtype != dtype or len(table) != shape[0]:
+        raise ValueError(f"{len(table)} samples of {values.dtype}, where the manifest says {shape[0]} of {dtype}")
+    return Stream(table["time"].to_numpy().copy(), values.reshape(shape))
