@@ -11,11 +11,12 @@ from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.errors import DeftouchError
 from deftouch.data.columns import Column, find_columns, parse_name, quoted
-from deftouch.data.delimited import Cells, open_log
+from deftouch.data.delimited import Cells, DelimitedLog, open_log
 from deftouch.data.units import UNITS, find_unit
 
-# What a column without a unit must keep to, to be believed in SI. A clock in ms at up to 2 kHz falls outside.
-_PLAUSIBLE_STEP_S = (1e-6, 0.5)
+# What a column without a unit must keep to, to be believed in SI. A clock in ms at up to 2 kHz steps by
+# more, and a spreadsheet's clock in days at 1 Hz or faster steps by less.
+_PLAUSIBLE_STEP_S = (1.5e-5, 0.5)
 _PLAUSIBLE_STAMP_S = 1e11
 _PLAUSIBLE_POSITION_M = 10.0
 _QUATERNION_NORM_TOLERANCE = 0.02
@@ -30,11 +31,11 @@ def read_force_log(path: Path) -> Episode:
     except DeftouchError as error:
         raise DeftouchError(f"Line {log.header_line}: {error}") from None
     used = [column for columns in found.values() for column in columns]
-    cells = log.cells([column.index for column in used])
     clock = found["time"][0]
+    cells = log.cells(clock.index, [column.index for column in used if column is not clock])
     dated = ":" in cells.columns[clock.index][0].as_py()
     numeric = [column.index for column in used if not (dated and column is clock)]
-    numbers = dict(zip(numeric, cells.numbers(numeric).T, strict=True))
+    numbers = dict(zip(numeric, cells.numbers(numeric), strict=True))
 
     notes, values = [], {}
     for quantity, columns in found.items():
@@ -45,12 +46,13 @@ def read_force_log(path: Path) -> Episode:
             values[quantity] = _unit_quaternions(cells, columns, np.stack([numbers[c.index] for c in columns], axis=1))
             notes.append(f"Read the orientation from {quoted(columns)}, as w, x, y, z.")
         else:
-            units = _units(columns, log.preamble, log.header_line)
+            units = _units(columns, log)
             sizes = [UNITS[quantity][unit] for unit in units]
             if quantity == "time":
                 values[quantity] = _elapsed(cells, clock, numbers[clock.index]) * sizes[0]
             else:
-                values[quantity] = np.stack([numbers[column.index] for column in columns], axis=1) * sizes
+                values[quantity] = np.stack([numbers[column.index] for column in columns]).T
+                values[quantity] *= sizes
             stated = all(column.unit for column in columns)
             how = f"in {', '.join(dict.fromkeys(units))}" if stated else f"assuming {units[0]} where no unit is given"
             notes.append(f"Read the {quantity} from {quoted(columns)}, {how}.")
@@ -76,19 +78,19 @@ def _streams(values: dict[str, Array], notes: list[str]) -> dict[str, Stream]:
     return streams
 
 
-def _units(columns: list[Column], preamble: list[str], header_line: int) -> list[str]:
+def _units(columns: list[Column], log: DelimitedLog) -> list[str]:
     quantity = columns[0].quantity
     si, *others = UNITS[quantity]
     units = []
     for column in columns:
         if not (unit := find_unit(quantity, column.unit or si)):
             raise DeftouchError(
-                f"Line {header_line}: column {column.name!r} has the unknown {quantity} unit {column.unit!r}. "
+                f"Line {log.header_line}: column {column.name!r} has the unknown {quantity} unit {column.unit!r}. "
                 f"Use one of: {', '.join(UNITS[quantity])}."
             )
         units.append(unit)
     if bare := [column for column in columns if not column.unit]:
-        hints = [(header_line, unit) for unit in units] + _units_mentioned(quantity, preamble)
+        hints = [(log.header_line, unit) for unit in units] + _units_mentioned(quantity, log.remarks)
         for line, unit in hints:
             if unit in others:
                 raise DeftouchError(
@@ -98,15 +100,14 @@ def _units(columns: list[Column], preamble: list[str], header_line: int) -> list
     return units
 
 
-def _units_mentioned(quantity: str, preamble: list[str]) -> list[tuple[int, str]]:
-    """Units that a title states, as in `forces in kN` or `Units: mm, lbf`, but not the mm of `8 mm peg`."""
-    mentions = []
-    for line, text in enumerate(preamble, 1):
-        if stating := re.search(r"(?:\bunits?\b|\bin\b|[\[(])(.*)", text, re.IGNORECASE):
-            for amount, word in re.findall(r"([0-9] ?)?([^\W\d]+(?:-[^\W\d]+)?)", stating[1]):
-                if not amount and word.lower() not in ("in", "us", "min", "ft") and (unit := find_unit(quantity, word)):
-                    mentions.append((line, unit))
-    return mentions
+def _units_mentioned(quantity: str, remarks: dict[int, str]) -> list[tuple[int, str]]:
+    """Units that a title states, as in `forces in kN`, but not the mm of `8 mm peg` or an ordinary word."""
+    return [
+        (line, unit)
+        for line, text in remarks.items()
+        for amount, word in re.findall(r"([0-9][ -]?)?([^\W\d]+(?:-[^\W\d]+)?)", text)
+        if not amount and word.lower() not in ("in", "us", "min", "ft") and (unit := find_unit(quantity, word))
+    ]
 
 
 def _elapsed(cells: Cells, clock: Column, stamps: Array) -> Array:
@@ -122,7 +123,8 @@ def _elapsed(cells: Cells, clock: Column, stamps: Array) -> Array:
                 0,
                 clock.index,
                 f"and advances by {step:g} a row, which is unlikely to be seconds. Write its unit in the header, as "
-                f"in '{clock.name} [{likely}]', or '{clock.name} [s]' if it is seconds.",
+                f"in '{clock.name} [{likely}]', or '{clock.name} [s]' if it is seconds."
+                + (" If it is a spreadsheet's days, convert it to seconds." if step < shortest else ""),
             )
     return (stamps - stamps[0]).astype(float)
 
