@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from deftouch.core.arrays import Array
 from deftouch.core.pose import Pose
 
 TACTILE_SHAPE = (35, 20, 3)
+CONTEXT_NAMES = ("onset", "lateral", "guided", "direction_x", "direction_y", "jam")
 
 
 @dataclass(frozen=True)
@@ -17,13 +20,25 @@ class Observation:
     wrench: Array
     """(batch, 6), averaged over the last control period."""
     peak_force: Array
-    """(batch,) the largest force measured within the last control period [N]."""
+    """(batch,) the largest force measured within the last control period, averaged over 10 ms [N]."""
     opening: Array | None = None
     """(batch,) the gap between the fingers [m]."""
     fingertip_wrench: Array | None = None
     """(batch, 2, 6) on the left and right pads, along the tool's axes, about each pad, less the grasp baseline."""
     tactile: Array | None = None
     """(batch, 2, 35, 20, 3) displacement of each pad's surface [m]."""
+
+    def streams(self) -> dict[str, Array]:
+        """The readings as an episode stores them."""
+        streams = {
+            "pose": self.pose.as_vector(),
+            "wrench": self.wrench,
+            "opening": self.opening,
+            "fingertip_wrench": self.fingertip_wrench,
+            # Maps are most of a dataset's size, and half precision holds millimetres well.
+            "tactile_mm": None if self.tactile is None else (self.tactile * 1e3).astype(np.float16),
+        }
+        return {name: values for name, values in streams.items() if values is not None}
 
 
 @dataclass(frozen=True)
@@ -38,3 +53,7 @@ class Action:
     """(batch,) true once the policy holds that it has finished."""
     notes: dict[str, Array] = field(default_factory=dict)
     """Further (batch, ...) values to record as streams, such as the inferred context."""
+
+    def as_vector(self) -> Array:
+        """(batch, 8): position, wxyz quaternion and grip."""
+        return np.column_stack([self.setpoint.as_vector(), self.grip])

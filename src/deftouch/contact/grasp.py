@@ -1,0 +1,30 @@
+"""The grasp baseline: what fingertips read when they merely hold something."""
+
+import numpy as np
+
+from deftouch.core.arrays import Array
+
+SETTLE_TIME = 0.15
+STILL_SPEED = 0.004
+
+
+class GraspBaseline:
+    """Follows the fingertips' readings until closed fingers have come to rest, and holds them from then on."""
+
+    def __init__(self, count: int, period: float) -> None:
+        self._period = period
+        self._baseline = np.zeros((count, 2, 6))
+        self._opening = np.zeros(count)
+        self._steps_still = np.zeros(count, int)
+
+    @property
+    def settled(self) -> Array:
+        return self._steps_still > round(SETTLE_TIME / self._period)
+
+    def remove(self, ids: Array, wrenches: Array, opening: Array, closing: Array) -> Array:
+        still = np.abs(opening - self._opening[ids]) < STILL_SPEED * self._period
+        self._opening[ids] = opening
+        self._steps_still[ids] = np.where(closing & (still | self.settled[ids]), self._steps_still[ids] + 1, 0)
+        following = ~self.settled[ids]
+        self._baseline[ids[following]] = wrenches[following]
+        return wrenches - self._baseline[ids]

@@ -1,0 +1,42 @@
+"""Finds the stretch of a recording in which the tool presses, and compares such stretches."""
+
+import numpy as np
+from scipy.ndimage import binary_closing
+
+from deftouch.core.arrays import Array, norm
+
+MIN_CONTACT_FORCE = 0.75
+BRIDGED_GAP = 0.25
+STROKE_TRAVEL = 0.002
+RAMP_SHARE = 0.75
+
+
+def contact_runs(magnitude: Array, period: float) -> list[slice]:
+    """Stretches of contact in evenly spaced force magnitudes, longest first. Short breaks do not split one."""
+    gap = round(BRIDGED_GAP / period)
+    touching = np.pad(magnitude > max(MIN_CONTACT_FORCE, 0.03 * np.percentile(magnitude, 95)), gap)
+    edges = np.flatnonzero(np.diff(binary_closing(touching, np.ones(gap)), prepend=False, append=False)) - gap
+    return sorted((slice(*run) for run in edges.reshape(-1, 2)), key=lambda run: run.start - run.stop)
+
+
+def stroke_within(contact: slice, position: Array) -> slice:
+    """From where the tool has left the point that it touched down on, to lift-off. z is the surface's normal."""
+    moved = norm(position[contact, :2] - position[contact.start, :2]) > STROKE_TRAVEL
+    return slice(contact.start + int(moved.argmax()), contact.stop)
+
+
+def without_ramps(span: slice, magnitude: Array) -> slice:
+    """`span` without the build-up of force at its start and the release at its end."""
+    force = magnitude[span]
+    quarter = max(len(force) // 4, 1)
+    lead, tail = (int((side >= RAMP_SHARE * np.median(side[:quarter])).argmax()) for side in (force, force[::-1]))
+    return slice(span.start + lead, max(span.stop - tail, span.start + lead + 1))
+
+
+def over_normalised_time(profile: Array, points: int = 100) -> Array:
+    return np.interp(np.linspace(0, 1, points), np.linspace(0, 1, len(profile)), profile)
+
+
+def profile_error(prompted: Array, executed: Array) -> float:
+    """The mean absolute difference between two force profiles, each stretched over the same time."""
+    return float(np.abs(over_normalised_time(prompted) - over_normalised_time(executed)).mean())

@@ -1,0 +1,35 @@
+"""Makes a position-controlled arm behave as the task's spring and damper."""
+
+import numpy as np
+
+from deftouch.core.arrays import Array
+from deftouch.core.control_spec import ControlSpec
+from deftouch.core.pose import Pose
+from deftouch.core.wrench import rotate_wrench
+
+INERTIA_TIME = 0.01
+"""The virtual mass over the damping [s]. It smooths sensor noise; more of it would add lag to the force loop."""
+
+
+class Admittance:
+    """Integrates M a + B v = K (set-point - measured pose) + measured wrench into a pose for the arm to track.
+
+    The spring acts on the measured pose, so the arm's own give does not soften it.
+    """
+
+    def __init__(self, control: ControlSpec, tick: float, count: int) -> None:
+        self._stiffness = control.gains.stiffness_per_axis()
+        self._damping = control.gains.damping_per_axis()
+        self._tick = tick
+        self._command = Pose.at(np.zeros((count, 3)))
+        self._twist = np.zeros((count, 6))
+
+    def reset(self, ids: Array, pose: Pose) -> None:
+        self._command[ids] = pose
+        self._twist[ids] = 0.0
+
+    def advance(self, ids: Array, setpoint: Pose, measured: Pose, wrench: Array) -> Pose:
+        load = self._stiffness * measured.error_to(setpoint) + rotate_wrench(measured.rotation, wrench)
+        self._twist[ids] += (load / self._damping - self._twist[ids]) * self._tick / (self._tick + INERTIA_TIME)
+        self._command[ids] = self._command[ids].moved(self._twist[ids] * self._tick)
+        return self._command[ids]

@@ -1,0 +1,91 @@
+"""Limits on force, speed, step and workspace, which hold whatever a policy asks for."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from deftouch.core.arrays import Array, clip_norm, norm, rotate
+from deftouch.core.control_spec import ControlSpec
+from deftouch.core.pose import Pose
+from deftouch.core.signals import Action, Observation
+
+WORKSPACE_MARGIN = 0.005
+RUNAWAY_SPEED_RATIO = 2.0
+WILD_STEP_RATIO = 10.0
+
+
+class Guard:
+    """Trims each set-point to the limits, and stops the tool for good once a reading or an action is past them.
+
+    A stop puts the set-point on the tool, which relieves the contact, and leaves the gripper as it was.
+    """
+
+    def __init__(self, control: ControlSpec, count: int) -> None:
+        self._control = control
+        self.cause = np.full(count, "", object)
+        """Why each member of the batch was stopped, or ''."""
+        self._pose = Pose.at(np.zeros((count, 3)))
+        self._setpoint = np.zeros((count, 3))
+        self._grip = np.zeros(count)
+        self._fresh = np.ones(count, bool)
+
+    @property
+    def tripped(self) -> Array:
+        return self.cause != ""
+
+    def reset(self, ids: Array) -> None:
+        self.cause[ids] = ""
+        self._fresh[ids] = True
+
+    def limit(self, asked: Action, observation: Observation) -> Action:
+        """The action that is safe to send. It is `done`, and a stop, where the policy is done or the guard tripped."""
+        self._check_readings(observation)
+        self._check_action(asked)
+        stop = self.tripped | asked.done
+        setpoint = self._pose.where(stop, self._trim(self._pose.where(stop, asked.setpoint), observation))
+        self._grip = np.where(stop, self._grip, np.clip(asked.grip, 0.0, 1.0))
+        self._setpoint = setpoint.position.copy()
+        self._fresh[:] = False
+        return replace(asked, setpoint=setpoint, grip=self._grip.copy(), done=stop)
+
+    def _check_readings(self, observation: Observation) -> None:
+        limits, pose = self._control.limits, observation.pose
+        sound = _is_finite(pose.position, pose.rotation, observation.wrench, observation.peak_force)
+        self._trip(~sound, "bad_reading")
+        travel = np.where(self._fresh, 0.0, norm(pose.position - self._pose.position))
+        self._pose = pose.where(sound, self._pose)
+        self._setpoint[self._fresh] = self._pose.position[self._fresh]
+        if observation.opening is None:
+            self._grip[self._fresh] = 1.0
+        self._trip(observation.peak_force > limits.force, "over_force")
+        self._trip(travel > RUNAWAY_SPEED_RATIO * limits.speed * self._control.period, "over_speed")
+        self._trip(norm(pose.position - self._inside_workspace(pose.position)) > WORKSPACE_MARGIN, "out_of_workspace")
+
+    def _check_action(self, asked: Action) -> None:
+        setpoint = asked.setpoint
+        wild = norm(setpoint.position - self._pose.position) > WILD_STEP_RATIO * self._control.limits.step
+        self._trip(~asked.done & (wild | ~_is_finite(setpoint.position, setpoint.rotation, asked.grip)), "bad_action")
+
+    def _trim(self, setpoint: Pose, observation: Observation) -> Pose:
+        gains, limits = self._control.gains, self._control.limits
+        position = self._setpoint + clip_norm(setpoint.position - self._setpoint, limits.step)
+        lead = self._pose.error_to(Pose(self._inside_workspace(position), setpoint.rotation))
+        # Whatever pull the contact does not balance drives the damper, so bounding it bounds the speed.
+        length = np.maximum(norm(lead[:, :3]), 1e-12)
+        force = rotate(self._pose.rotation, np.nan_to_num(observation.wrench[:, :3]))
+        resisted = np.maximum(-(force * lead[:, :3]).sum(axis=1) / length, 0.0)
+        pull = np.minimum(resisted + gains.damping * limits.speed, limits.force)
+        lead[:, :3] *= np.minimum(pull / (gains.stiffness * length), 1.0)[:, None]
+        lead[:, 3:] = clip_norm(lead[:, 3:], limits.angular_lead)
+        return self._pose.moved(lead)
+
+    def _inside_workspace(self, position: Array) -> Array:
+        return np.clip(position, self._control.limits.workspace_low, self._control.limits.workspace_high)
+
+    def _trip(self, mask: Array, cause: str) -> None:
+        if mask.any():
+            self.cause[mask & ~self.tripped] = cause
+
+
+def _is_finite(*arrays: Array) -> Array:
+    return np.isfinite(np.concatenate([array.reshape(len(array), -1) for array in arrays], axis=1)).all(axis=1)

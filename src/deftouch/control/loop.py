@@ -1,0 +1,47 @@
+"""The one control loop, for a thousand simulations or for one arm."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from deftouch.control.guard import Guard
+from deftouch.core.arrays import Array
+from deftouch.core.control_spec import ControlSpec
+from deftouch.core.protocols import Policy, Recorder, Robot
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How each trial of a batch ended."""
+
+    time: Array
+    """[s]"""
+    timed_out: Array
+    guard_cause: Array
+    """Why the guard tripped, or ''."""
+
+
+def run_trials(
+    robot: Robot, policy: Policy, control: ControlSpec, time_limit: float, recorder: Recorder | None = None
+) -> Ending:
+    """Run until every trial is done, stopped or out of time. Each ends with one step that relieves the contact."""
+    observation = robot.observe()
+    count = len(observation.wrench)
+    guard = Guard(control, count)
+    policy.reset(count)
+    active, timed_out, steps = np.ones(count, bool), np.zeros(count, bool), np.zeros(count, int)
+    last_step = int(time_limit / control.period + 1e-9) - 1
+    for step in range(last_step + 1):
+        asked = policy.act(observation)
+        if step == last_step:
+            timed_out = active & ~asked.done
+        sent = guard.limit(replace(asked, done=asked.done | timed_out | ~active), observation)
+        if recorder is not None:
+            recorder.record(observation, asked, sent, active)
+        robot.step(sent, active)
+        steps += active
+        active = active & ~sent.done
+        if not active.any():
+            break
+        observation = robot.observe()
+    return Ending(steps * control.period, timed_out, guard.cause)

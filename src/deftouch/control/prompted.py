@@ -1,0 +1,70 @@
+"""What a prompted policy sees and what its actions mean, in training and in deployment alike.
+
+Scales are fixed in physical units, not taken from a dataset, so a constant channel does no harm. Forces and shifts
+pass through asinh, which keeps a light touch as precise, in proportion, as a heavy one.
+"""
+
+import numpy as np
+
+from deftouch.contact.prompt import Prompt
+from deftouch.contact.resampling import hybrid_sample
+from deftouch.core.arrays import Array, norm
+from deftouch.core.pose import Pose
+from deftouch.core.signals import TACTILE_SHAPE
+
+CHUNK_STEPS = 32
+ACTION_SIZE = 10
+STATE_SIZE = 16
+WRENCH_SIZE = 8
+_POSITION_SCALE, _SHIFT_SCALE, _ROTATION_SCALE, _OPENING_SCALE = 0.04, 0.004, 0.05, 0.02
+_WRENCH_SCALE = np.repeat([4.0, 0.2], 3)
+_SQUARE = np.array([1.0, 0.0, 0.0, 0.0, 1.0, 0.0])
+
+
+def wrench_features(wrench: Array) -> Array:
+    """(..., 8): the wrench, and its force's magnitude on two scales."""
+    magnitude = norm(wrench[..., :3])[..., None]
+    features = [np.arcsinh(wrench / _WRENCH_SCALE), np.arcsinh(magnitude / _WRENCH_SCALE[0]), magnitude / 15.0]
+    return np.concatenate(features, axis=-1, dtype=np.float32)
+
+
+def state_features(pose: Pose, previous_setpoint: Array, opening: Array) -> Array:
+    """(batch, history, 16) from histories that end at the present."""
+    features = [
+        pose.position / _POSITION_SCALE,
+        (pose.as_nine()[..., 3:] - _SQUARE) / _ROTATION_SCALE,
+        opening[..., None] / _OPENING_SCALE - 2.0,
+        np.arcsinh((pose.position - pose.position[:, -1:]) / _SHIFT_SCALE),
+        np.arcsinh((previous_setpoint - pose.position) / _SHIFT_SCALE),
+    ]
+    return np.concatenate(features, axis=-1, dtype=np.float32)
+
+
+def encode_actions(pose: Pose, setpoints: Pose, grip: Array) -> Array:
+    """(batch, steps, 10): future set-points as seen from the present pose, with two axes for a rotation, and the grip."""
+    relative = (pose.inverse()[:, None] @ setpoints).as_nine()
+    shift, axes = np.arcsinh(relative[..., :3] / _SHIFT_SCALE), (relative[..., 3:] - _SQUARE) / _ROTATION_SCALE
+    return np.concatenate([shift, axes, 2 * grip[..., None] - 1], axis=-1, dtype=np.float32)
+
+
+def decode_actions(pose: Pose, actions: Array) -> tuple[Pose, Array]:
+    shift, axes = np.sinh(actions[..., :3]) * _SHIFT_SCALE, actions[..., 3:9] * _ROTATION_SCALE + _SQUARE
+    return pose[:, None] @ Pose.from_nine(np.concatenate([shift, axes], axis=-1)), (actions[..., 9] + 1) / 2
+
+
+def reference_inputs(prompt: Prompt, uniform: int, farthest: int, crop: bool) -> dict[str, Array]:
+    """The prompt encoder's inputs for one prompt. `present` flags the motion and the left and right fingertips."""
+    frames = {name: values[prompt.pressing if crop else slice(None)] for name, values in prompt.frames.items()}
+    count, has_touch = len(frames["wrench"]), {"fingertip_wrench", "tactile_mm"} <= frames.keys()
+    sampled_on = frames["fingertip_wrench"].reshape(count, -1) if has_touch else frames["wrench"]
+    chosen = hybrid_sample(sampled_on, uniform, farthest)
+    position = frames.get("position", np.zeros((count, 3)))
+    inputs = {
+        "time": chosen / max(count - 1, 1),
+        "motion": (position[chosen] - position[0]) / _POSITION_SCALE,
+        "wrist": wrench_features(frames["wrench"][chosen]),
+        "fingertips": wrench_features(frames["fingertip_wrench"][chosen] if has_touch else np.zeros((len(chosen), 2, 6))),
+        "maps": frames["tactile_mm"][chosen] if has_touch else np.zeros((len(chosen), 2, *TACTILE_SHAPE)),
+        "present": np.array(["position" in frames, has_touch, has_touch]),
+    }
+    return {name: values.astype(np.float16 if name == "maps" else np.float32) for name, values in inputs.items()}

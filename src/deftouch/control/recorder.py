@@ -1,0 +1,29 @@
+"""Turns a batch of trials into episodes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from deftouch.core.arrays import Array
+from deftouch.core.episode import Episode, Stream
+from deftouch.core.signals import Action, Observation
+
+
+class EpisodeRecorder:
+    """Keeps every step in memory. `extra` gives further (batch, ...) streams, such as a simulator's truth."""
+
+    def __init__(self, period: float, extra: Callable[[], dict[str, Array]] = dict) -> None:
+        self._period = period
+        self._extra = extra
+        self._steps: list[tuple[Array, dict[str, Array]]] = []
+
+    def record(self, observation: Observation, asked: Action, sent: Action, active: Array) -> None:
+        values = observation.streams() | {"command": sent.as_vector()} | asked.notes | self._extra()
+        self._steps.append((np.flatnonzero(active), {name: value[active] for name, value in values.items()}))
+
+    def episode(self, index: int, labels: dict[str, Any]) -> Episode:
+        rows = [(np.searchsorted(ids, index), values) for ids, values in self._steps if index in ids]
+        time = np.arange(len(rows)) * self._period
+        streams = {name: Stream(time, np.stack([values[name][row] for row, values in rows])) for name in rows[0][1]}
+        return Episode(streams, labels | {"wrench_frame": "tool"})

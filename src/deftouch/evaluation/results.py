@@ -1,0 +1,61 @@
+"""A row per trial, and what the rows add up to."""
+
+import csv
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deftouch.core.episode import Episode
+from deftouch.data.store import save_episode
+from deftouch.evaluation.intervals import wilson_interval
+
+FORCE_SCORES = ("prompt_force_n", "executed_force_n", "force_mae_n")
+
+
+@dataclass(frozen=True)
+class Result:
+    trials: list[dict[str, Any]]
+    """Each has 'trial', 'success', 'cause', 'time_s', 'peak_force_n' and 'penetration_mm', and its task's own scores."""
+    settings: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+    recordings: list[Episode] = field(default_factory=list)
+    """One per trial, if they were asked for."""
+
+    @property
+    def successes(self) -> int:
+        return sum(trial["success"] for trial in self.trials)
+
+    @property
+    def success_rate(self) -> float:
+        return self.successes / len(self.trials)
+
+    def summary(self) -> dict[str, Any]:
+        summary = self.settings | {
+            "episodes": len(self.trials),
+            "successes": self.successes,
+            "success_rate": self.success_rate,
+            "ci95": list(wilson_interval(self.successes, len(self.trials))),
+            "median_peak_force_n": float(np.median(self._column("peak_force_n"))),
+            "median_time_s": float(np.median(self._column("time_s"))),
+            "failures": dict(Counter(filter(None, self._column("cause"))).most_common()),
+            "max_penetration_mm": max(self._column("penetration_mm")),
+        }
+        summary |= {name: float(np.mean(values)) for name in FORCE_SCORES if (values := self._column(name))}
+        return summary | {"notes": self.notes, "trials": self.trials}
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "summary.json").write_text(json.dumps(self.summary(), indent=2) + "\n", "utf-8")
+        with (folder / "trials.csv").open("w", newline="", encoding="utf-8") as file:
+            writer = csv.DictWriter(file, list(self.trials[0]))
+            writer.writeheader()
+            writer.writerows(self.trials)
+        for index, recording in enumerate(self.recordings):
+            save_episode(recording, folder / "episodes" / f"{index:06d}")
+
+    def _column(self, name: str) -> list[Any]:
+        return [trial[name] for trial in self.trials if name in trial]

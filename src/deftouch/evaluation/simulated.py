@@ -1,0 +1,69 @@
+"""Runs a batch of trials on a rig through the control loop, and judges each by the simulator's truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from deftouch.contact.prompt import Prompt
+from deftouch.contact.stroke import profile_error
+from deftouch.control.loop import Ending, run_trials
+from deftouch.control.recorder import EpisodeRecorder
+from deftouch.core.arrays import Array
+from deftouch.core.episode import Episode
+from deftouch.core.protocols import Policy
+from deftouch.sim.rigs.base import Rig
+from deftouch.sim.scenes import Scenes
+from deftouch.sim.shapes import describe_shapes
+from deftouch.sim.tasks.wipe import WipeStage
+
+
+@dataclass(frozen=True)
+class Trial:
+    row: dict[str, Any]
+    recording: Episode | None
+
+
+def run_batch(rig: Rig, policy: Policy, scenes: Scenes, *, record: bool, prompts: Sequence[Prompt] = ()) -> list[Trial]:
+    """Member i of the batch is scored against the i-th of `prompts`, cycling round."""
+    task = rig.task
+    rig.reset(np.arange(rig.count), scenes)
+    recorder = EpisodeRecorder(task.control.period, rig.true_streams) if record else None
+    ending = run_trials(rig, policy, task.control, task.time_limit, recorder)
+    trials = []
+    for index, cause in enumerate(failure_causes(rig, ending)):
+        row = {
+            "success": not cause,
+            "cause": str(cause),
+            "time_s": round(float(ending.time[index]), 3),
+            "timed_out": bool(ending.timed_out[index]),
+            "peak_force_n": float(rig.peak_force[index]),
+            "penetration_mm": float(rig.overlap[index]) * 1e3,
+        }
+        if isinstance(rig.stage, WipeStage):
+            row |= _wiping_scores(rig.stage, index, prompts[index % len(prompts)] if prompts else None)
+        labels = {"task": task.name, "rig": rig.name, "simulated": True, "result": row}
+        recording = recorder and recorder.episode(index, labels | {"shapes": describe_shapes(rig, index)})
+        trials.append(Trial(row, recording))
+    return trials
+
+
+def failure_causes(rig: Rig, ending: Ending) -> Array:
+    """(batch,) the first rule that each trial broke, or '' for a success."""
+    rules = {
+        "over_force": rig.peak_force > rig.task.control.limits.force,
+        "penetration": (rig.overlap > rig.task.max_overlap) & (rig.name != "fast"),
+        "unstable_simulation": rig.diverged,
+    }
+    causes = np.select(list(rules.values()), list(rules), rig.stage.shortfall())
+    return np.where(ending.guard_cause != "", ending.guard_cause, causes)
+
+
+def _wiping_scores(stage: WipeStage, index: int, prompt: Prompt | None) -> dict[str, float]:
+    executed = stage.stroke_force(index)
+    executed = executed if len(executed) else np.zeros(1)
+    scores = {"coverage": float(stage.progress()[index]), "executed_force_n": float(executed.mean())}
+    if prompt is not None:
+        scores |= {"prompt_force_n": float(prompt.force.mean()), "force_mae_n": profile_error(prompt.force, executed)}
+    return scores

@@ -1,0 +1,1 @@
+"""CoRMA: an assembly policy that infers its contact context from force."""

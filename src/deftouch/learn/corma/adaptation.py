@@ -1,0 +1,105 @@
+"""Stage 2: fit the adapter, first to the teacher's rollouts and then to rollouts driven by its own estimates."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from deftouch.contact.regimes import label_regimes
+from deftouch.core.progress import Progress
+from deftouch.core.signals import CONTEXT_NAMES
+from deftouch.learn.corma.adapter import Adapter, regime_info_nce
+from deftouch.learn.corma.context_sources import ContextSource, Inferred
+from deftouch.learn.corma.ppo import ActorCritic, observe
+from deftouch.learn.optimise import descend, warm_cosine
+from deftouch.learn.workspace import Workspace
+from deftouch.sim.assembly_env import AssemblyEnv
+
+CONTRASTED_SAMPLES = 256
+
+
+@dataclass(frozen=True)
+class AdaptationConfig:
+    rounds: int = 8
+    """Each adds one rollout of every environment. Only the first is the teacher's."""
+    sequence_steps: int = 128
+    updates_per_round: int = 250
+    batch_sequences: int = 24
+    learning_rate: float = 3e-3
+    nce_weight: float = 0.01
+    """From the paper."""
+    nce_temperature: float = 0.1
+
+
+class Rollouts(NamedTuple):
+    """Each is (sequences, steps, ...). A sequence starts with an episode and runs on through those that follow."""
+
+    features: Tensor
+    context: Tensor
+    seated: Tensor
+    episode: Tensor
+    regime: Tensor
+
+
+@torch.no_grad()
+def collect_rollouts(agent: ActorCritic, env: AssemblyEnv, context: ContextSource, steps: int) -> Rollouts:
+    step, restarted = env.reset(), np.ones(env.count, bool)
+    rows = []
+    for _ in range(steps):
+        rows.append((step.features, step.context, step.seated, restarted, step.force))
+        step, outcome = env.step(agent.actor(observe(step, context(step, restarted)), stochastic_output=True).numpy())
+        restarted = outcome.ended
+    features, truth, seated, restarts, force = (np.stack(column, axis=1) for column in zip(*rows, strict=True))
+    regime = label_regimes(force, env.task.control.period)
+    return Rollouts(*map(torch.from_numpy, (features, truth, seated, restarts.cumsum(axis=1), regime)))
+
+
+def adapter_losses(adapter: Adapter, batch: Rollouts, spread: Tensor, config: AdaptationConfig) -> dict[str, Tensor]:
+    """L_sem on standardised values and weighted L_nce (section 3.3), and our success predictor's cross-entropy."""
+    estimate = adapter(batch.features, batch.episode)
+    chosen = torch.randperm(batch.regime.numel())[:CONTRASTED_SAMPLES]
+    embedding, regime = estimate.embedding.flatten(0, 1)[chosen], batch.regime.flatten()[chosen]
+    return {
+        "semantic": ((estimate.context - batch.context) / spread).square().mean(),
+        "contrastive": config.nce_weight * regime_info_nce(embedding, regime, config.nce_temperature),
+        "seated": functional.binary_cross_entropy_with_logits(estimate.seated_logit, batch.seated.float()),
+    }
+
+
+def train_adapter(
+    adapter: Adapter,
+    agent: ActorCritic,
+    env: AssemblyEnv,
+    oracle: ContextSource,
+    config: AdaptationConfig,
+    workspace: Workspace,
+    progress: Progress,
+) -> None:
+    optimizer = torch.optim.AdamW(adapter.parameters(), config.learning_rate, weight_decay=0.01, fused=True)
+    total = config.rounds * config.updates_per_round
+    gathered: list[Rollouts] = []
+    for start in range(workspace.restore("adapter", adapter, optimizer), total, config.updates_per_round):
+        source = Inferred(adapter, env.count) if start else oracle
+        gathered.append(collect_rollouts(agent, env, source, config.sequence_steps))
+        data = Rollouts(*map(torch.cat, zip(*gathered, strict=True)))
+        spread = data.context.flatten(0, 1).std(dim=0).clamp(min=0.1)
+        for update in range(start, start + config.updates_per_round):
+            chosen = torch.randint(len(data.features), (config.batch_sequences,))
+            losses = adapter_losses(adapter, Rollouts(*(field[chosen] for field in data)), spread, config)
+            values = descend(optimizer, losses, warm_cosine(update, total))
+            progress("adapter", update + 1, total, f"context error {values['semantic']:.2f}")
+        workspace.plot("adapter", update + 1, values)
+        workspace.save("adapter", update + 1, adapter, optimizer)
+
+
+@torch.no_grad()
+def score_adapter(adapter: Adapter, agent: ActorCritic, env: AssemblyEnv, steps: int) -> dict[str, float]:
+    """R^2 of each context value, on fresh episodes that the adapter's own estimates drive."""
+    data = collect_rollouts(agent, env, Inferred(adapter, env.count), steps)
+    parts = zip(data.features.split(32), data.episode.split(32), strict=True)
+    error = torch.cat([adapter(*part).context for part in parts]) - data.context
+    explained = 1 - error.square().mean(dim=(0, 1)) / data.context.var(dim=(0, 1)).clamp(min=1e-6)
+    return {name: round(value, 3) for name, value in zip(CONTEXT_NAMES, explained.tolist(), strict=True)}

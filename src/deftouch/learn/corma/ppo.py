@@ -1,0 +1,97 @@
+"""Stages 1 and 3: rsl-rl's PPO, with a critic that sees the simulator's truth."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from rsl_rl.algorithms import PPO
+from rsl_rl.models import MLPModel
+from rsl_rl.storage import RolloutStorage
+from tensordict import TensorDict
+from torch import nn
+
+from deftouch.control.assembly import ACTION_COUNT
+from deftouch.core.arrays import Array
+from deftouch.core.progress import Progress
+from deftouch.learn.corma.context_sources import ContextSource
+from deftouch.learn.workspace import Workspace
+from deftouch.sim.assembly_env import AssemblyEnv, Step
+
+GROUPS = {"actor": ["features", "context"], "critic": ["features", "context", "privileged"]}
+CHECKPOINT_EVERY = 20
+
+
+@dataclass(frozen=True)
+class PPOConfig:
+    iterations: int
+    rollout_steps: int = 24
+    epochs: int = 4
+    minibatches: int = 6
+    gamma: float = 0.985
+    entropy: float = 0.006
+    learning_rate: float = 1e-3
+    """It falls linearly to a tenth of this."""
+
+
+def observe(step: Step, context: Array) -> TensorDict:
+    groups = {"features": step.features, "context": context, "privileged": step.privileged}
+    return TensorDict({name: torch.from_numpy(values) for name, values in groups.items()}, [len(context)])
+
+
+class ActorCritic(nn.Module):
+    def __init__(self, example: Step, hidden: tuple[int, ...]) -> None:
+        super().__init__()
+        observation = observe(example, example.context)
+        distribution = {"class_name": "GaussianDistribution", "init_std": 0.5}
+        self.actor = MLPModel(observation, GROUPS, "actor", ACTION_COUNT, hidden, distribution_cfg=distribution)
+        self.critic = MLPModel(observation, GROUPS, "critic", 1, hidden)
+        # Start by pressing gently. A mean inside the controller's dead zone would get no gradient.
+        output = self.actor.mlp[-1]
+        output.weight.data *= 0.1
+        output.bias.data = torch.tensor([0.0, 0.0, -0.6])
+
+
+def run_ppo(
+    stage: str,
+    agent: ActorCritic,
+    env: AssemblyEnv,
+    context: ContextSource,
+    config: PPOConfig,
+    workspace: Workspace,
+    progress: Progress,
+) -> None:
+    step = env.reset()
+    observation = observe(step, context(step, np.ones(env.count, bool)))
+    ppo = PPO(
+        agent.actor,
+        agent.critic,
+        RolloutStorage("rl", env.count, config.rollout_steps, observation, [ACTION_COUNT]),
+        num_learning_epochs=config.epochs,
+        num_mini_batches=config.minibatches,
+        gamma=config.gamma,
+        entropy_coef=config.entropy,
+        use_clipped_value_loss=False,
+        schedule="fixed",
+    )
+    recent: deque[bool] = deque(maxlen=2 * env.count)
+    for iteration in range(workspace.restore(stage, agent, ppo.optimizer), config.iterations):
+        ppo.optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - 0.9 * iteration / config.iterations)
+        rewards, episodes = [], 0
+        with torch.no_grad():
+            for _ in range(config.rollout_steps):
+                step, outcome = env.step(ppo.act(observation).numpy())
+                observation = observe(step, context(step, outcome.ended))
+                reward, ended = torch.from_numpy(outcome.reward).float(), torch.from_numpy(outcome.ended)
+                ppo.process_env_step(observation, reward, ended, {"time_outs": torch.from_numpy(outcome.timed_out)})
+                recent.extend(outcome.succeeded[outcome.ended])
+                rewards.append(outcome.reward.mean())
+                episodes += outcome.ended.sum()
+            ppo.compute_returns(observation)
+        losses, _ = ppo.update()
+        success, done = sum(recent) / max(len(recent), 1), iteration + 1
+        seconds = config.rollout_steps * env.count * env.task.control.period / max(episodes, 1)
+        workspace.plot(stage, done, losses | {"success": success, "reward": float(np.mean(rewards)), "episode_s": seconds})
+        if done % CHECKPOINT_EVERY == 0 or done == config.iterations:
+            workspace.save(stage, done, agent, ppo.optimizer)
+        progress(stage, done, config.iterations, f"{success:.0%} seated while exploring, {min(seconds, 99):.1f} s each")

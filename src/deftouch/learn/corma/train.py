@@ -1,0 +1,104 @@
+"""CoRMA's three stages, and the export of their result."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from deftouch.control.assembly import FEATURE_COUNT, FEATURES, REACH
+from deftouch.core.progress import Progress
+from deftouch.learn.corma.adaptation import AdaptationConfig, score_adapter, train_adapter
+from deftouch.learn.corma.adapter import Adapter, AdapterConfig
+from deftouch.learn.corma.context_sources import Inferred, Oracle
+from deftouch.learn.corma.ppo import ActorCritic, PPOConfig, run_ppo
+from deftouch.learn.export import export_graph, export_weights
+from deftouch.learn.workspace import Workspace
+from deftouch.policy.attention_cache import AttentionCache
+from deftouch.policy.bundle import Contract
+from deftouch.sim.assembly_env import AssemblyEnv
+from deftouch.sim.tasks.insert import InsertTask
+
+HELD_OUT_FIRST_TRIAL = 2**40
+
+
+@dataclass(frozen=True)
+class CormaConfig:
+    environments: int = 512
+    hidden: tuple[int, ...] = (128, 128)
+    blind_share: float = 0.5
+    teacher: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=160))
+    adapter: AdapterConfig = field(default_factory=AdapterConfig)
+    adaptation: AdaptationConfig = field(default_factory=AdaptationConfig)
+    fine_tuning: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=240, learning_rate=6e-4))
+
+
+PRESETS = {
+    "default": CormaConfig(),
+    "smoke": CormaConfig(
+        environments=16,
+        teacher=PPOConfig(iterations=2),
+        adaptation=AdaptationConfig(rounds=2, sequence_steps=40, updates_per_round=3),
+        fine_tuning=PPOConfig(iterations=2),
+    ),
+}
+
+
+class DeployedStep(nn.Module):
+    """One period of the deployed policy: features in, action out."""
+
+    def __init__(self, adapter: Adapter, agent: ActorCritic) -> None:
+        super().__init__()
+        self.adapter, self.actor = adapter, agent.actor.mlp
+
+    def forward(self, features: Tensor, cache: Tensor, ages: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        estimate, entry = self.adapter.step(features, cache, ages)
+        action = self.actor(torch.cat([features, estimate.context], dim=-1))
+        return action, estimate.context, estimate.seated_logit.sigmoid(), entry
+
+
+def train_corma(task: InsertTask, out: Path, seed: int, config: CormaConfig, command: str, progress: Progress) -> Contract:
+    workspace = Workspace(out, {"task": task.name, "part": asdict(task.part), "seed": seed, "settings": asdict(config)})
+    torch.manual_seed(seed)
+    env = AssemblyEnv(task, config.environments, seed)
+    agent, adapter = ActorCritic(env.reset(), config.hidden), Adapter(config.adapter)
+    oracle = Oracle(env.count, config.blind_share, np.random.default_rng(seed))
+
+    run_ppo("teacher", agent, env, oracle, config.teacher, workspace, progress)
+    train_adapter(adapter, agent, env, oracle, config.adaptation, workspace, progress)
+    run_ppo("fine-tuning", agent, env, Inferred(adapter, env.count), config.fine_tuning, workspace, progress)
+
+    progress("export", 0, 1)
+    held_out = AssemblyEnv(task, config.environments, seed, first_trial=HELD_OUT_FIRST_TRIAL)
+    context_r2 = score_adapter(adapter, agent, held_out, config.adaptation.sequence_steps)
+    cache = AttentionCache(2, *config.adapter.cache_shape)
+    inputs = {
+        "features": (torch.zeros(2, FEATURE_COUNT), 0),
+        "cache": (torch.from_numpy(cache.entries), 1),
+        "ages": (torch.from_numpy(cache.ages), 0),
+    }
+    export_graph(DeployedStep(adapter, agent), inputs, ["action", "context", "seated", "entry"], out / "step.onnx")
+    export_weights(nn.ModuleDict({"adapter": adapter, "agent": agent}), out)
+    contract = Contract(
+        method="corma",
+        task=task.name,
+        part=asdict(task.part),
+        control=task.control,
+        inputs={"pose": "m, wxyz", "wrench": "N, N m"},
+        history=config.adapter.window,
+        execution={
+            "features": {name: {"unit": unit, "scale": scale} for name, (_, unit, scale) in FEATURES.items()},
+            "reach_m": REACH.tolist(),
+            "cache_shape": config.adapter.cache_shape,
+            "force_threshold_n": 7.5,
+            "stop_probability": 0.9,
+            "stop_steps": 3,
+        },
+        trained_on=task.training_ranges(),
+        made_by=workspace.provenance(command),
+        held_out={"context_r2": context_r2},
+    )
+    contract.write(out)
+    progress("export", 1, 1)
+    return contract

@@ -1,0 +1,1 @@
+"""CTP: a policy that takes its contact from one demonstration."""

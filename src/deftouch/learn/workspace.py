@@ -1,0 +1,64 @@
+"""A training run's folder: its settings, checkpoints and curves."""
+
+import json
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import nn
+from torch.utils.tensorboard import SummaryWriter
+
+from deftouch.data.claim import claim_folder
+
+
+class Workspace:
+    """Resumes only work that was made with the same `settings`, and refuses any other folder that holds files."""
+
+    def __init__(self, out: Path, settings: dict[str, Any]) -> None:
+        self._settings = json.loads(json.dumps(settings))
+        self._folder = out / "training"
+        claim_folder(out, "training/settings.json", self._settings)
+        self._curves = SummaryWriter(self._folder / "curves")
+
+    def restore(self, stage: str, model: nn.Module, optimizer: torch.optim.Optimizer) -> int:
+        """Load a stage's checkpoint, if it has one, and return how many of its steps are done."""
+        path = self._folder / f"{stage}.safetensors"
+        if not path.exists():
+            return 0
+        tensors = load_file(path)
+        model.load_state_dict({name: tensors[f"model/{name}"] for name in model.state_dict()})
+        state: dict[int, dict[str, torch.Tensor]] = {}
+        for key, tensor in tensors.items():
+            if key.startswith("optimizer/"):
+                _, index, name = key.split("/")
+                state.setdefault(int(index), {})[name] = tensor
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        return int(tensors["step"])
+
+    def save(self, stage: str, step: int, model: nn.Module, optimizer: torch.optim.Optimizer) -> None:
+        tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
+        for index, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
+        draft = self._folder / f".{stage}.safetensors"
+        save_file({name: tensor.contiguous() for name, tensor in tensors.items()} | {"step": torch.tensor(step)}, draft)
+        draft.replace(self._folder / f"{stage}.safetensors")
+        self._curves.flush()
+
+    def plot(self, stage: str, step: int, values: dict[str, float]) -> None:
+        for name, value in values.items():
+            self._curves.add_scalar(f"{stage}/{name}", value, step)
+
+    def provenance(self, command: str) -> dict[str, Any]:
+        self._curves.close()
+        return {"command": command, "version": version("deftouch"), "commit": _commit()} | self._settings
+
+
+def _commit() -> str | None:
+    """Of the checkout that this code runs from, if it runs from one."""
+    root = Path(__file__).parents[3]
+    if not (root / ".git").exists():
+        return None
+    return subprocess.run(["git", "describe", "--always", "--dirty"], cwd=root, capture_output=True, text=True).stdout.strip()

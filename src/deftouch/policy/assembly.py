@@ -1,0 +1,35 @@
+"""Runs a CoRMA bundle: the adapter infers the contact context, and the actor acts on it (section 3.4)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from deftouch.control.assembly import AssemblyInterface
+from deftouch.core.signals import Action, Observation
+from deftouch.policy.attention_cache import AttentionCache
+from deftouch.policy.base import BundlePolicy
+from deftouch.policy.bundle import Bundle
+
+
+class AssemblyPolicy(BundlePolicy):
+    """Stops once it has believed for a few periods in a row that the part is seated."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__(bundle)
+        self._graph = bundle.graph("step")
+        self._settings = self.contract.execution
+
+    def reset(self, count: int) -> None:
+        self._interface = AssemblyInterface(self.contract.control.period, count)
+        self._cache = AttentionCache(count, *self._settings["cache_shape"])
+        self._threshold = np.full(count, self._settings["force_threshold_n"])
+        self._steps_seated = np.zeros(count, int)
+
+    def act(self, observation: Observation) -> Action:
+        features = self._interface.features(observation, self._threshold)
+        inputs = {"features": features, "cache": self._cache.entries, "ages": self._cache.ages}
+        action, context, seated, entry = self._graph.run(None, inputs)
+        self._cache.push(entry)
+        self._steps_seated = (self._steps_seated + 1) * (seated > self._settings["stop_probability"])
+        decoded = self._interface.decode(action, self._steps_seated >= self._settings["stop_steps"])
+        return replace(decoded, notes={"context": context, "seated": seated})

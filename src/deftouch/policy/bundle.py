@@ -1,0 +1,77 @@
+"""A trained policy on disk: ONNX graphs, weights for fine-tuning, and the contract that says how to run them."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import onnxruntime
+
+from deftouch.core.control_spec import ControlSpec
+from deftouch.core.errors import DeftouchError
+
+FORMAT_VERSION = 1
+CONTRACT_FILE = "contract.json"
+WEIGHTS_FILE = "weights.safetensors"
+SHIPPED = Path(__file__).parent / "shipped"
+
+
+@dataclass(frozen=True)
+class Contract:
+    method: str
+    task: str
+    part: dict[str, Any] | None
+    """The sizes of an assembly task's part."""
+    control: ControlSpec
+    inputs: dict[str, str]
+    """Each sensor reading that the policy uses, with its unit."""
+    history: int
+    """How many periods the policy looks back."""
+    execution: dict[str, Any]
+    """The method's own run-time settings."""
+    trained_on: dict[str, Any]
+    """The ranges seen in training."""
+    made_by: dict[str, Any]
+    """The command, seed, commit and settings."""
+    held_out: dict[str, Any]
+    """Scores on data that training did not see."""
+
+    def write(self, folder: Path) -> None:
+        """Write this last: a folder is a bundle once it has its contract."""
+        draft = folder / f".{CONTRACT_FILE}"
+        draft.write_text(json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=2) + "\n", "utf-8")
+        draft.replace(folder / CONTRACT_FILE)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    contract: Contract
+
+    @classmethod
+    def open(cls, folder: Path) -> Bundle:
+        try:
+            fields = json.loads((folder / CONTRACT_FILE).read_bytes())
+            if (version := fields.pop("format_version")) > FORMAT_VERSION:
+                raise DeftouchError(
+                    f"{folder} is a bundle of format {version}; this deftouch reads up to {FORMAT_VERSION}. Upgrade it."
+                )
+            return cls(folder, Contract(**fields | {"control": ControlSpec.from_dict(fields["control"])}))
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise DeftouchError(f"{folder / CONTRACT_FILE} is not a readable contract: {error!r}") from error
+
+    def graph(self, name: str) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        # These graphs are small, and idle worker threads would take the cores from physics or a servo loop.
+        options.intra_op_num_threads = 1
+        path = self.folder / f"{name}.onnx"
+        try:
+            return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise DeftouchError(f"{path} is missing or damaged. Copy the whole bundle again.") from error
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{CONTRACT_FILE}"))

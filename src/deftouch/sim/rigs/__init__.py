@@ -1,0 +1,1 @@
+"""Rigs: the simulated robots on which tasks are trained and judged."""

@@ -1,0 +1,214 @@
+"""What the rigs share: the wrist sensor, latency, the task's stage and the record of true contact."""
+
+from abc import ABC, abstractmethod
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from deftouch.contact.payload import Compensator
+from deftouch.core.arrays import Array, norm
+from deftouch.core.errors import require_range
+from deftouch.core.pose import Pose
+from deftouch.core.signals import Action, Observation
+from deftouch.sim.gripper import Fingertips, build_gripper, grip_effort
+from deftouch.sim.physics import add_contact_sensor, new_spec
+from deftouch.sim.scenes import Scenes
+from deftouch.sim.sensors import POSITION_NOISE, SAMPLE_TIME, Noise, WristSensor
+from deftouch.sim.tasks.base import Task
+
+SENSOR_HEIGHT = 0.17
+"""Of the wrist sensor above the tool centre point [m]."""
+FORCE_WINDOW = 0.01
+MAX_LATENCY = 0.5
+TARE_SAMPLES = 40
+
+
+class Rig(ABC):
+    """A batch of simulations of one task, each behaving as a `Robot`.
+
+    A command is a row of position, yaw, pitch, roll and grip, in the world's frame.
+
+    Args:
+        latency: The least and the most time before an action takes effect [s]. Each trial draws its own.
+        noisy: False makes every sensor perfect.
+    """
+
+    def __init__(
+        self, name: str, task: Task, count: int, timestep: float, latency: tuple[float, float], noisy: bool
+    ) -> None:
+        require_range("latency_ms", latency[1] * 1e3, 0, MAX_LATENCY * 1e3)
+        self.name, self.task, self.count, self.timestep = name, task, count, timestep
+        self.model = self._compile()
+        self.batch = Batch(self.model, count)
+        self._positions, self._rotations = self.batch.xpos, self.batch.xmat
+        self._sensordata = self.batch.sensordata
+        self.noise = Noise(count, float(noisy))
+        self._wrist = WristSensor(self.noise, count)
+        self._compensator = self._weigh_tool()
+        self.fingertips = Fingertips(self) if task.has_gripper else None
+        self.stage = task.stage(self)
+
+        self._latency_range = latency
+        self._latency = np.zeros(count)
+        self._commands = np.zeros((count, 1 + int(np.ceil(latency[1] / task.control.period)), 7))
+        self._wrench, self._measured_peak = np.zeros((count, 6)), np.zeros(count)
+        self._position_error = np.zeros((count, 3))
+        self._recent_force = np.zeros((count, max(round(FORCE_WINDOW / timestep), 1), 3))
+
+        self.target = np.zeros((count, 3))
+        """Where the robot is told that the target is."""
+        self.contact_force = np.zeros((count, 3))
+        """The fixture's true net force on all else, averaged over the last period."""
+        self.peak_force = np.zeros(count)
+        """The trial's largest true contact force, averaged over 10 ms."""
+        self.overlap = np.zeros(count)
+        """The trial's deepest overlap of rigid parts [m]."""
+
+    def reset(self, ids: Array, scenes: Scenes) -> None:
+        self.batch.reset(ids)
+        self.target[ids] = scenes["target"]
+        low, high = self._latency_range
+        self._latency[ids] = low + (high - low) * scenes["latency_fraction"]
+        start = np.zeros((len(ids), 7))
+        start[:, :3], start[:, 3] = scenes["start"], scenes["start_yaw"]
+        self._commands[ids] = start[:, None]
+        self.stage.place(ids, scenes)
+        self._place_tool(ids, start, scenes)
+        self.batch.forward(ids)
+        for record in (self.contact_force, self.peak_force, self.overlap, self._recent_force):
+            record[ids] = 0.0
+
+        self.noise.reset(ids, scenes["sensor_seed"])
+        self._wrist.reset(ids)
+        at_rest = self._sensordata[ids, None]
+        raw = self._wrist.read(ids, self._wrist_load(at_rest), TARE_SAMPLES * SAMPLE_TIME)
+        self._compensator.tare(ids, raw, self._up(ids))
+        self._take_readings(ids, self._measure(ids, self._wrist_load(at_rest), SAMPLE_TIME), at_rest)
+
+    def observe(self) -> Observation:
+        tool = self.pose_of("tool")
+        return Observation(
+            Pose(tool.position + self._position_error - self.target, tool.rotation),
+            self._wrench.copy(),
+            self._measured_peak.copy(),
+            **({} if self.fingertips is None else self.fingertips.readings()),
+        )
+
+    def step(self, action: Action, active: Array) -> None:
+        ids = np.flatnonzero(active)
+        setpoint = action.setpoint[ids]
+        command = np.column_stack([setpoint.position + self.target[ids], setpoint.yaw_pitch_roll(), action.grip[ids]])
+        self._commands[ids] = np.concatenate([self._received(ids, command)[:, None], self._commands[ids, :-1]], axis=1)
+        samples, measured = self._advance(ids)
+        self._take_readings(ids, measured, samples)
+        self._follow_contact(ids, samples)
+        self.stage.update(ids, samples)
+
+    def pose_of(self, body: str) -> Pose:
+        """A body's true pose in the world."""
+        index = self.model.body(body).id
+        return Pose(self._positions[:, index].copy(), self._rotations[:, index].reshape(-1, 3, 3).copy())
+
+    def sensor(self, name: str, samples: Array) -> Array:
+        """One MuJoCo sensor's columns of recorded sensor data."""
+        sensor = self.model.sensor(name)
+        return samples[..., sensor.adr[0] : sensor.adr[0] + sensor.dim[0]]
+
+    def true_streams(self) -> dict[str, Array]:
+        streams = {"true_force": self.contact_force.copy()} | self.stage.streams()
+        poses = Pose(self._positions, self._rotations.reshape(self.count, -1, 3, 3))[:, self.drawn_bodies]
+        flat = Pose(poses.position.reshape(-1, 3), poses.rotation.reshape(-1, 3, 3))
+        return streams | {"true_body_poses": flat.as_vector().reshape(self.count, -1, 7).astype(np.float32)}
+
+    @property
+    def diverged(self) -> Array:
+        """(batch,) whether MuJoCo has warned of a bad state since the trial began."""
+        return self.batch.warning[..., 1].any(axis=1)
+
+    @property
+    def drawn_bodies(self) -> Array:
+        """The bodies that have a shape, in the order of the stream 'true_body_poses'."""
+        return np.flatnonzero(self.model.body_geomnum)
+
+    @abstractmethod
+    def _build_carrier(self, spec: mujoco.MjSpec) -> mujoco.MjsBody:
+        """Add what moves the tool, and return the body 'tool', whose origin is the tool centre point."""
+
+    @abstractmethod
+    def _place_tool(self, ids: Array, start: Array, scenes: Scenes) -> None: ...
+
+    @abstractmethod
+    def _advance(self, ids: Array) -> tuple[Array, Array]:
+        """Simulate one period. Return each substep's sensor data, and the measured wrenches (n, samples, 6)."""
+
+    def _received(self, ids: Array, command: Array) -> Array:
+        """The command as the controller understands it."""
+        return command
+
+    def _commands_in_force(self, ids: Array, ticks: int) -> Array:
+        """(n, ticks, 7): the command that has arrived by each tick of this period."""
+        periods_ago = self._latency[ids, None] / self.task.control.period - (np.arange(ticks) + 0.5) / ticks
+        return self._commands[ids[:, None], np.ceil(periods_ago).astype(int).clip(0)]
+
+    def _simulate(self, ids: Array, servo_controls: Array, grip: Array) -> Array:
+        if self.fingertips is not None:
+            effort = np.broadcast_to(grip_effort(grip), servo_controls.shape[:2])
+            servo_controls = np.concatenate([servo_controls, effort[..., None]], axis=-1)
+        recorded = self.batch.rollout(servo_controls.shape[1], servo_controls, record=["sensordata"], ids=ids)
+        return recorded["sensordata"]
+
+    def _wrist_load(self, samples: Array) -> Array:
+        # MuJoCo reports what the wrist exerts on the tool; a sensor reports the reverse.
+        return -np.concatenate([self.sensor("wrist_force", samples), self.sensor("wrist_torque", samples)], axis=-1)
+
+    def _measure(self, ids: Array, load: Array, sample_time: float) -> Array:
+        return self._compensator.compensate(ids, self._wrist.read(ids, load, sample_time), self._up(ids))
+
+    def _up(self, ids: Array) -> Array:
+        return self._rotations[ids, self.model.body("tool").id, 6:]
+
+    def _take_readings(self, ids: Array, measured: Array, samples: Array) -> None:
+        self._wrench[ids] = measured.mean(axis=1)
+        window = max(round(FORCE_WINDOW * measured.shape[1] / self.task.control.period), 1)
+        self._measured_peak[ids] = _peak_of_moving_mean(np.pad(measured[..., :3], ((0, 0), (1, 0), (0, 0))), window)
+        self._position_error[ids] = POSITION_NOISE * self.noise.draw(ids, 3)
+        if self.fingertips is not None:
+            self.fingertips.update(ids, samples, self._commands[ids, 0, 6])
+
+    def _follow_contact(self, ids: Array, samples: Array) -> None:
+        force = self.sensor("contact", samples)
+        self.contact_force[ids] = force.mean(axis=1)
+        window = self._recent_force.shape[1]
+        force = np.concatenate([self._recent_force[ids], force], axis=1)
+        self._recent_force[ids] = force[:, -window:]
+        self.peak_force[ids] = np.maximum(self.peak_force[ids], _peak_of_moving_mean(force, window))
+        self.overlap[ids] = np.maximum(self.overlap[ids], -self.sensor("overlap", samples).min(axis=(1, 2)))
+
+    def _compile(self) -> mujoco.MjModel:
+        spec = new_spec(self.timestep)
+        tool = self._build_carrier(spec)
+        tool.add_site(name="wrist", pos=[0.0, 0.0, SENSOR_HEIGHT])
+        for name, kind in (("force", mujoco.mjtSensor.mjSENS_FORCE), ("torque", mujoco.mjtSensor.mjSENS_TORQUE)):
+            spec.add_sensor(name=f"wrist_{name}", type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname="wrist")
+        if self.task.has_gripper:
+            build_gripper(spec, tool)
+        self.task.build(spec, tool, self.name)
+        add_contact_sensor(spec, "contact", "force", "fixture")
+        add_contact_sensor(spec, "overlap", "distance", "fixture", on="tool")
+        return spec.compile()
+
+    def _weigh_tool(self) -> Compensator:
+        data = mujoco.MjData(self.model)
+        mujoco.mj_kinematics(self.model, data)
+        mujoco.mj_comPos(self.model, data)
+        tool = data.body("tool")
+        centre = Pose(tool.xpos, tool.xmat.reshape(3, 3)).inverse().apply(tool.subtree_com)
+        mass = self.model.body("tool").subtreemass[0]
+        return Compensator(Pose.at([0.0, 0.0, SENSOR_HEIGHT]), mass, centre, self.count)
+
+
+def _peak_of_moving_mean(force: Array, window: int) -> Array:
+    """Over the windows of `force` (n, samples, 3) that leave out its first sample."""
+    total = force.cumsum(axis=1)
+    return norm(total[:, window:] - total[:, :-window]).max(axis=1) / window

@@ -1,0 +1,1 @@
+"""Tasks: scenes, their randomisation and their success criteria."""
