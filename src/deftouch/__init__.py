@@ -1,1 +1,59 @@
-"""Teach a robot arm to work by feel."""
+"""Teach a robot arm to work by feel.
+
+Example:
+    policy = deftouch.load("wipe").prompted(deftouch.read("my_demo.csv"))
+    result = deftouch.evaluate(policy, task="wipe", episodes=12)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+if TYPE_CHECKING:
+    from deftouch.core.episode import Episode, Stream
+    from deftouch.core.errors import DeftouchError
+    from deftouch.core.pose import Pose
+    from deftouch.core.signals import Action, Observation
+    from deftouch.data.read import read
+    from deftouch.workflows.collect import collect
+    from deftouch.workflows.demo import demo
+    from deftouch.workflows.evaluate import evaluate
+    from deftouch.workflows.load import load
+    from deftouch.workflows.train import train_assembly, train_prompt
+
+# Names are imported on first use, so that a command pays only for what it runs.
+_HOMES = {
+    "Action": "core.signals",
+    "DeftouchError": "core.errors",
+    "Episode": "core.episode",
+    "Observation": "core.signals",
+    "Pose": "core.pose",
+    "Stream": "core.episode",
+    "collect": "workflows.collect",
+    "demo": "workflows.demo",
+    "evaluate": "workflows.evaluate",
+    "load": "workflows.load",
+    "read": "data.read",
+    "train_assembly": "workflows.train",
+    "train_prompt": "workflows.train",
+}
+__all__ = [
+    "Action", "DeftouchError", "Episode", "Observation", "Pose", "Stream",
+    "collect", "demo", "evaluate", "load", "read", "train_assembly", "train_prompt",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'deftouch' has no attribute {name!r}")
+    return getattr(import_module(f"deftouch.{_HOMES[name]}"), name)
+
+
+for _task in ("peg", "wipe"):
+    gymnasium.register(
+        f"deftouch/{_task.title()}-v0",
+        entry_point="deftouch.sim.envs.gym:SingleEnv",
+        vector_entry_point="deftouch.sim.envs.gym:VectorEnv",
+        kwargs={"task": _task},
+    )

@@ -1,5 +1,6 @@
 """The one control loop, for a thousand simulations or for one arm."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,9 +23,17 @@ class Ending:
 
 
 def run_trials(
-    robot: Robot, policy: Policy, control: ControlSpec, time_limit: float, recorder: Recorder | None = None
+    robot: Robot,
+    policy: Policy,
+    control: ControlSpec,
+    time_limit: float,
+    recorder: Recorder | None = None,
+    on_step: Callable[[int], None] | None = None,
 ) -> Ending:
-    """Run until every trial is done, stopped or out of time. Each ends with one step that relieves the contact."""
+    """Run until every trial is done, stopped or out of time. Each ends with one step that relieves the contact.
+
+    `on_step` is told how many trials have ended.
+    """
     observation = robot.observe()
     count = len(observation.wrench)
     guard = Guard(control, count)
@@ -41,6 +50,8 @@ def run_trials(
         robot.step(sent, active)
         steps += active
         active = active & ~sent.done
+        if on_step is not None:
+            on_step(int((~active).sum()))
         if not active.any():
             break
         observation = robot.observe()

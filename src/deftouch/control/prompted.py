@@ -63,7 +63,9 @@ def reference_inputs(prompt: Prompt, uniform: int, farthest: int, crop: bool) ->
         "time": chosen / max(count - 1, 1),
         "motion": (position[chosen] - position[0]) / _POSITION_SCALE,
         "wrist": wrench_features(frames["wrench"][chosen]),
-        "fingertips": wrench_features(frames["fingertip_wrench"][chosen] if has_touch else np.zeros((len(chosen), 2, 6))),
+        "fingertips": wrench_features(
+            frames["fingertip_wrench"][chosen] if has_touch else np.zeros((len(chosen), 2, 6))
+        ),
         "maps": frames["tactile_mm"][chosen] if has_touch else np.zeros((len(chosen), 2, *TACTILE_SHAPE)),
         "present": np.array(["position" in frames, has_touch, has_touch]),
     }

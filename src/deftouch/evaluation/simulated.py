@@ -1,6 +1,6 @@
 """Runs a batch of trials on a rig through the control loop, and judges each by the simulator's truth."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,12 +25,20 @@ class Trial:
     recording: Episode | None
 
 
-def run_batch(rig: Rig, policy: Policy, scenes: Scenes, *, record: bool, prompts: Sequence[Prompt] = ()) -> list[Trial]:
+def run_batch(
+    rig: Rig,
+    policy: Policy,
+    scenes: Scenes,
+    *,
+    record: bool,
+    prompts: Sequence[Prompt] = (),
+    on_step: Callable[[int], None] | None = None,
+) -> list[Trial]:
     """Member i of the batch is scored against the i-th of `prompts`, cycling round."""
     task = rig.task
     rig.reset(np.arange(rig.count), scenes)
     recorder = EpisodeRecorder(task.control.period, rig.true_streams) if record else None
-    ending = run_trials(rig, policy, task.control, task.time_limit, recorder)
+    ending = run_trials(rig, policy, task.control, task.time_limit, recorder, on_step)
     trials = []
     for index, cause in enumerate(failure_causes(rig, ending)):
         row = {
@@ -45,6 +53,8 @@ def run_batch(rig: Rig, policy: Policy, scenes: Scenes, *, record: bool, prompts
             row |= _wiping_scores(rig.stage, index, prompts[index % len(prompts)] if prompts else None)
         labels = {"task": task.name, "rig": rig.name, "simulated": True, "result": row}
         recording = recorder and recorder.episode(index, labels | {"shapes": describe_shapes(rig, index)})
+        if recording is not None and isinstance(rig.stage, WipeStage):
+            recording.streams["true_stroke_force"] = rig.stage.stroke_force(index)
         trials.append(Trial(row, recording))
     return trials
 
@@ -61,8 +71,7 @@ def failure_causes(rig: Rig, ending: Ending) -> Array:
 
 
 def _wiping_scores(stage: WipeStage, index: int, prompt: Prompt | None) -> dict[str, float]:
-    executed = stage.stroke_force(index)
-    executed = executed if len(executed) else np.zeros(1)
+    executed = stage.stroke_force(index).values
     scores = {"coverage": float(stage.progress()[index]), "executed_force_n": float(executed.mean())}
     if prompt is not None:
         scores |= {"prompt_force_n": float(prompt.force.mean()), "force_mae_n": profile_error(prompt.force, executed)}

@@ -45,7 +45,9 @@ class PromptedPolicy(BundlePolicy):
         """A copy that follows this recording. Given several, member i of a batch follows the i-th, cycling round."""
         policy = copy(self)
         recordings = [recording] if isinstance(recording, Episode) else recording
-        policy.prompts = [understand_prompt(one, self.contract.task, self.contract.control.period) for one in recordings]
+        policy.prompts = [
+            understand_prompt(one, self.contract.task, self.contract.control.period) for one in recordings
+        ]
         policy._tokens = [self._encode(prompt) for prompt in policy.prompts]  # noqa: SLF001
         return policy
 

@@ -51,7 +51,11 @@ class RoundGeometry:
         # Peg and hole each stray from round by at most a twentieth of the clearance.
         sides = int(np.ceil(np.pi / np.arccos(1 - min(abs(self.clearance) / 20 / hole, 0.005))))
         angles = np.linspace(0.0, 2 * np.pi, sides, endpoint=False)
-        rings = ((self.radius - self.chamfer, 0.0), (self.radius, self.chamfer), (self.radius, self.depth + GRIP_LENGTH))
+        rings = (
+            (self.radius - self.chamfer, 0.0),
+            (self.radius, self.chamfer),
+            (self.radius, self.depth + GRIP_LENGTH),
+        )
         vertices = np.concatenate([np.c_[r * np.cos(angles), r * np.sin(angles), np.full(sides, z)] for r, z in rings])
         spec.add_mesh(name="held", uservert=np.unique(vertices, axis=0).ravel())
         held.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="held")

@@ -58,7 +58,9 @@ def build_gripper(spec: mujoco.MjSpec, tool: mujoco.MjsBody) -> None:
         solimp=[0.99, 0.99, 0.001, 0.5, 2.0],
     )
     # One motor drives both fingers through the coupling.
-    spec.add_actuator(name="grip", target=FINGERS[0], trntype=mujoco.mjtTrn.mjTRN_JOINT, gear=2 * GRIP_FORCE * np.eye(6)[0])
+    spec.add_actuator(
+        name="grip", target=FINGERS[0], trntype=mujoco.mjtTrn.mjTRN_JOINT, gear=2 * GRIP_FORCE * np.eye(6)[0]
+    )
 
 
 def grip_effort(grip: Array) -> Array:

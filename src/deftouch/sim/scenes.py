@@ -13,7 +13,8 @@ Scene = dict[str, Any]
 Scenes = dict[str, Array]
 """Scenes stacked along a leading axis."""
 
-PURPOSES = ("evaluation", "prompt", "training", "behaviour")
+PURPOSES = ("evaluation", "prompt", "training", "behaviour", "reference")
+MAX_SEED = 2**32 - 1
 TRAINING_NOISE_RADIUS = 0.005
 HEIGHT_NOISE = 0.001
 
@@ -41,15 +42,17 @@ def generator(purpose: str, seed: int, trial: int) -> np.random.Generator:
 
 def draw_scenes(
     draw: Callable[[np.random.Generator, Conditions], Scene],
-    conditions: Conditions,
+    conditions: Iterable[Conditions],
     purpose: str,
     seed: int,
     trials: Iterable[int],
 ) -> Scenes:
+    """One scene for each of `trials`, under the conditions of the same index."""
+    require_range("seed", seed, 0, MAX_SEED)
     scenes = []
-    for trial in trials:
+    for trial, condition in zip(trials, conditions, strict=True):
         rng = generator(purpose, seed, trial)
-        scenes.append(_draw_shared(rng, conditions) | draw(rng, conditions))
+        scenes.append(_draw_shared(rng, condition) | draw(rng, condition))
     return {key: np.array([scene[key] for scene in scenes]) for key in scenes[0]}
 
 

@@ -16,7 +16,7 @@ from deftouch.learn.corma.context_sources import ContextSource, Inferred
 from deftouch.learn.corma.ppo import ActorCritic, observe
 from deftouch.learn.optimise import descend, warm_cosine
 from deftouch.learn.workspace import Workspace
-from deftouch.sim.assembly_env import AssemblyEnv
+from deftouch.sim.envs.assembly import AssemblyEnv
 
 CONTRASTED_SAMPLES = 256
 

@@ -8,7 +8,7 @@ import torch
 from deftouch.core.arrays import Array
 from deftouch.learn.corma.adapter import Adapter
 from deftouch.policy.attention_cache import AttentionCache
-from deftouch.sim.assembly_env import Step
+from deftouch.sim.envs.assembly import Step
 
 
 class ContextSource(Protocol):

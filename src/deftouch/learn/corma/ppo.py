@@ -16,7 +16,7 @@ from deftouch.core.arrays import Array
 from deftouch.core.progress import Progress
 from deftouch.learn.corma.context_sources import ContextSource
 from deftouch.learn.workspace import Workspace
-from deftouch.sim.assembly_env import AssemblyEnv, Step
+from deftouch.sim.envs.assembly import AssemblyEnv, Step
 
 GROUPS = {"actor": ["features", "context"], "critic": ["features", "context", "privileged"]}
 CHECKPOINT_EVERY = 20
@@ -91,7 +91,9 @@ def run_ppo(
         losses, _ = ppo.update()
         success, done = sum(recent) / max(len(recent), 1), iteration + 1
         seconds = config.rollout_steps * env.count * env.task.control.period / max(episodes, 1)
-        workspace.plot(stage, done, losses | {"success": success, "reward": float(np.mean(rewards)), "episode_s": seconds})
+        workspace.plot(
+            stage, done, losses | {"success": success, "reward": float(np.mean(rewards)), "episode_s": seconds}
+        )
         if done % CHECKPOINT_EVERY == 0 or done == config.iterations:
             workspace.save(stage, done, agent, ppo.optimizer)
         progress(stage, done, config.iterations, f"{success:.0%} seated while exploring, {min(seconds, 99):.1f} s each")

@@ -17,7 +17,7 @@ from deftouch.learn.export import export_graph, export_weights
 from deftouch.learn.workspace import Workspace
 from deftouch.policy.attention_cache import AttentionCache
 from deftouch.policy.bundle import Contract
-from deftouch.sim.assembly_env import AssemblyEnv
+from deftouch.sim.envs.assembly import AssemblyEnv
 from deftouch.sim.tasks.insert import InsertTask
 
 HELD_OUT_FIRST_TRIAL = 2**40
@@ -58,7 +58,9 @@ class DeployedStep(nn.Module):
         return action, estimate.context, estimate.seated_logit.sigmoid(), entry
 
 
-def train_corma(task: InsertTask, out: Path, seed: int, config: CormaConfig, command: str, progress: Progress) -> Contract:
+def train_corma(
+    task: InsertTask, out: Path, seed: int, config: CormaConfig, command: str, progress: Progress
+) -> Contract:
     workspace = Workspace(out, {"task": task.name, "part": asdict(task.part), "seed": seed, "settings": asdict(config)})
     torch.manual_seed(seed)
     env = AssemblyEnv(task, config.environments, seed)

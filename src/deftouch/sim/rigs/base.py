@@ -97,6 +97,8 @@ class Rig(ABC):
 
     def step(self, action: Action, active: Array) -> None:
         ids = np.flatnonzero(active)
+        if not len(ids):
+            return
         setpoint = action.setpoint[ids]
         command = np.column_stack([setpoint.position + self.target[ids], setpoint.yaw_pitch_roll(), action.grip[ids]])
         self._commands[ids] = np.concatenate([self._received(ids, command)[:, None], self._commands[ids, :-1]], axis=1)

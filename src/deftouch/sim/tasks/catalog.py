@@ -17,5 +17,7 @@ def make_task(name_or_part: str | Path) -> Task:
         return TASKS[str(name_or_part)]()
     path = Path(name_or_part)
     if path.suffix.lower() != ".toml":
-        raise DeftouchError(f"Unknown task {str(path)!r}. Give one of {', '.join(TASKS)}, or a part file ending in .toml.")
+        raise DeftouchError(
+            f"Unknown task {str(path)!r}. Give one of {', '.join(TASKS)}, or a part file ending in .toml."
+        )
     return InsertTask(path.stem, read_part(path))

@@ -113,7 +113,9 @@ class InsertStage:
         self._position[ids, held] = scenes["in_hand_shift"]
         self._quaternion[ids, held] = Rotation.from_rotvec(scenes["in_hand_tilt"]).as_quat(scalar_first=True)
         self._position[ids, fixture, 2] = scenes["height"]
-        self._quaternion[ids, fixture] = Rotation.from_euler("z", scenes["socket_yaw"][:, None]).as_quat(scalar_first=True)
+        self._quaternion[ids, fixture] = Rotation.from_euler("z", scenes["socket_yaw"][:, None]).as_quat(
+            scalar_first=True
+        )
         self._friction[ids, self._held.geomadr[0], 0] = scenes["friction"]
 
     def update(self, ids: Array, samples: Array) -> None:
@@ -130,7 +132,9 @@ class InsertStage:
     def shortfall(self) -> Array:
         tip = self.tip()
         entered = (norm(tip[:, :2]) < ON_AXIS_WITHIN) & (tip[:, 2] < -0.001)
-        return np.select([self.seated(), entered, self._rig.peak_force > 0], ["", "not_seated", "missed_hole"], "no_contact")
+        return np.select(
+            [self.seated(), entered, self._rig.peak_force > 0], ["", "not_seated", "missed_hole"], "no_contact"
+        )
 
     def progress(self) -> Array:
         tip = self.tip()

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from deftouch.contact.stroke import MIN_CONTACT_FORCE, stroke_within
 from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec, Gains, Limits
+from deftouch.core.episode import Stream
 from deftouch.sim.physics import BOX, HINGE, SLIDE, add_contact_sensor, add_mass
 from deftouch.sim.rigs.base import FORCE_WINDOW, Rig
 from deftouch.sim.scenes import Conditions, Scene, Scenes, draw_gain_scale, in_disc
@@ -143,7 +144,9 @@ class WipeStage:
         size[ids, handle] = np.column_stack([half_size, (scenes["height"] - FELT_THICKNESS) / 2])
         position[ids, handle, 2] = (scenes["height"] + FELT_THICKNESS) / 2
         size[ids, slab] = np.where(radius[:, None] > 0, HIDDEN, np.c_[half_size, np.full(len(ids), FELT_THICKNESS / 2)])
-        size[ids, disc, :2] = np.where(radius[:, None] > 0, np.c_[radius, np.full(len(ids), FELT_THICKNESS / 2)], HIDDEN)
+        size[ids, disc, :2] = np.where(
+            radius[:, None] > 0, np.c_[radius, np.full(len(ids), FELT_THICKNESS / 2)], HIDDEN
+        )
         batch.expand("geom_friction")[ids[:, None], [slab, disc], 0] = scenes["friction"][:, None]
 
         # A bed of springs resists tipping with its stiffness times its face's second moment per area.
@@ -164,7 +167,9 @@ class WipeStage:
         board, felt = rig.pose_of("board")[ids], rig.pose_of("felt")[ids]
         force = rig.sensor("wiping", samples)
         self.force[ids] = force.mean(axis=1)
-        pressing = (force @ board.rotation[..., 2:]).reshape(len(ids), -1, round(FORCE_WINDOW / rig.timestep)).mean(axis=2)
+        pressing = (
+            (force @ board.rotation[..., 2:]).reshape(len(ids), -1, round(FORCE_WINDOW / rig.timestep)).mean(axis=2)
+        )
         step = self._steps[ids]
         self._force[ids, step], self._path[ids, step] = norm(self.force[ids]), felt.position
         self._touching[ids, step] = (pressing > TOUCHING_FORCE).mean(axis=1)
@@ -177,9 +182,14 @@ class WipeStage:
         under_slab = (np.abs(cells[..., :2]) <= self._half_size[ids, None]).all(axis=-1)
         self._wiped[ids] |= np.where(radius > 0, norm(cells[..., :2]) <= radius, under_slab) & (cells[..., 2] > -NAP)
 
-    def stroke_force(self, index: int) -> Array:
-        """One trial's true force magnitude from the stroke's start to lift-off. It is empty without a stroke."""
-        return self._force[index, self._stroke(index)]
+    def stroke_force(self, index: int) -> Stream:
+        """One trial's true force magnitude from the stroke's start to lift-off, or a single zero without a stroke."""
+        stroke = self._stroke(index)
+        if stroke.start == stroke.stop:
+            return Stream(np.zeros(1), np.zeros(1))
+        return Stream(
+            (np.arange(stroke.start, stroke.stop) + 1) * self._rig.task.control.period, self._force[index, stroke]
+        )
 
     def shortfall(self) -> Array:
         strokes = [self._touching[index, self._stroke(index)] for index in range(self._rig.count)]
@@ -193,7 +203,7 @@ class WipeStage:
         return self._wiped.mean(axis=1)
 
     def streams(self) -> dict[str, Array]:
-        return {"true_wiping_force": self.force.copy(), "true_coverage": self.progress()}
+        return {"true_coverage": self.progress()}
 
     def _stroke(self, index: int) -> slice:
         touching = np.flatnonzero(self._force[index, : self._steps[index]] > MIN_CONTACT_FORCE)

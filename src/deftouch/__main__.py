@@ -1,0 +1,5 @@
+"""`python -m deftouch`."""
+
+from deftouch.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,24 @@
+"""`deftouch collect`."""
+
+from pathlib import Path
+
+import deftouch
+from deftouch.cli.output import print_result, showing_progress
+
+
+def collect(task: str, /, *, out: Path, episodes: int = 1000, seed: int = 0, json: bool = False) -> None:
+    """Record scripted demonstrations in simulation.
+
+    Example: deftouch collect wipe --out runs/wipe-data
+
+    Args:
+        task: wipe.
+        out: A new folder for the dataset. An episode takes about 1.5 MB.
+        episodes: How many successful demonstrations to keep.
+        seed: Chooses the scenes and behaviours.
+        json: Print one JSON object instead of text.
+    """
+    with showing_progress() as progress:
+        result = deftouch.collect(task, out, episodes=episodes, seed=seed, progress=progress)
+    text = f"Wrote {result['episodes']} scripted demonstrations to {out}.\nNext: deftouch train prompt {out} --out DIR"
+    print_result(result, text, as_json=json)

@@ -1,0 +1,78 @@
+"""`deftouch eval`."""
+
+from pathlib import Path
+from typing import Any
+
+import deftouch
+from deftouch.cli.output import print_result, showing_progress
+
+
+def evaluate(
+    policy: str,
+    /,
+    *,
+    task: str | None = None,
+    rig: str = "fine",
+    episodes: int | None = None,
+    seed: int = 0,
+    noise_mm: float = 3.0,
+    latency_ms: float | None = None,
+    prompt: Path | None = None,
+    object: str | None = None,
+    height_offset_mm: float = 0.0,
+    out: Path | None = None,
+    json: bool = False,
+) -> None:
+    """Judge a policy in simulation, on sensor readings alone.
+
+    Example: deftouch eval wipe --prompt my_demo.csv
+
+    Args:
+        policy: peg or wipe for a shipped policy, a folder that `train` wrote, or module:factory.
+        task: A task's name or a part file. By default, what the policy was trained for.
+        rig: fine, a floating hand; arm, a position-controlled xArm7; or fast, the training rig.
+        episodes: By default 100 for assembly, and 12 per object for wiping.
+        seed: Chooses the scenes, which are the same for every policy.
+        noise_mm: How far sideways the target that the policy is told lies from the true one.
+        latency_ms: The time before an action takes effect. By default 0 on fine and 20 on arm.
+        prompt: A force log or an episode. By default, four scripted demonstrations per object.
+        object: One of the unseen objects A, B and C. By default all three in turn.
+        height_offset_mm: Moves the surface, without telling the policy.
+        out: A new folder for trials.csv, summary.json and each trial's recording.
+        json: Print one JSON object instead of text.
+    """
+    with showing_progress() as progress:
+        summary = deftouch.evaluate(
+            policy,
+            task,
+            rig=rig,
+            episodes=episodes,
+            seed=seed,
+            noise_mm=noise_mm,
+            latency_ms=latency_ms,
+            prompt=prompt,
+            object=object,
+            height_offset_mm=height_offset_mm,
+            out=out,
+            progress=progress,
+        ).summary()
+    print_result(summary, _describe(summary), as_json=json)
+
+
+def _describe(summary: dict[str, Any]) -> str:
+    low, high = summary["ci95"]
+    lines = [
+        *(f"Note: {note}" for note in summary["notes"]),
+        f"{summary['task']} on {summary['rig']} (simulated): {summary['successes']} of {summary['episodes']} succeeded, "
+        f"{summary['success_rate']:.1%} (95% interval {low:.1%} to {high:.1%})",
+        f"Median peak force {summary['median_peak_force_n']:.1f} N, median time {summary['median_time_s']:.1f} s, "
+        f"deepest overlap {summary['max_penetration_mm']:.3f} mm",
+    ]
+    if "prompt_force_n" in summary:
+        lines.append(
+            f"Prompted {summary['prompt_force_n']:.1f} N, executed {summary['executed_force_n']:.1f} N, "
+            f"mean error along the stroke {summary['force_mae_n']:.1f} N"
+        )
+    if summary["failures"]:
+        lines.append("Failures: " + ", ".join(f"{count} {cause}" for cause, count in summary["failures"].items()))
+    return "\n".join(lines)

@@ -1,0 +1,43 @@
+"""The `deftouch` command."""
+
+import json
+import sys
+from collections.abc import Sequence
+
+import tyro
+
+from deftouch.cli.collect import collect
+from deftouch.cli.demo import demo
+from deftouch.cli.eval import evaluate
+from deftouch.cli.train import assembly, prompt
+from deftouch.core.errors import DeftouchError
+
+USER_MISTAKE, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    training = tyro.extras.SubcommandApp()
+    for method in (assembly, prompt):
+        training.command(method)
+    app = tyro.extras.SubcommandApp()
+    app.command(demo)
+    app.command(evaluate, name="eval")
+    app.command(collect)
+    app.command(training, name="train", help="Train an assembly policy or a prompted policy.")
+    try:
+        app.cli(
+            prog="deftouch",
+            description="Teach a robot arm to work by feel. Start with: deftouch demo",
+            args=arguments,
+            config=(tyro.conf.FlagCreatePairsOff,),
+        )
+    except (DeftouchError, OSError) as error:
+        print(f"deftouch: {error}", file=sys.stderr)
+        if "--json" in arguments:
+            print(json.dumps({"error": str(error)}))
+        return USER_MISTAKE
+    except KeyboardInterrupt:
+        print("deftouch: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    return 0

@@ -1,0 +1,43 @@
+"""What every command prints: progress on standard error, and one result on standard output."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from deftouch.core.progress import Progress
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """Bars on a terminal. A log file gets a line for each tenth of a stage."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        bars.TextColumn("{task.description:14}"),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+        bars.TextColumn("{task.fields[detail]}", markup=False),
+    )
+    display = bars.Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False)
+    stages: dict[str, bars.TaskID] = {}
+    tenths: dict[str, int] = {}
+
+    def show(stage: str, done: int, total: int, detail: str = "") -> None:
+        if stage not in stages:
+            stages[stage] = display.add_task(stage, detail="")
+        display.update(stages[stage], completed=done, total=total, detail=detail)
+        if not console.is_terminal and tenths.get(stage) != 10 * done // total:
+            tenths[stage] = 10 * done // total
+            print(f"{stage} {done}/{total} {detail}".rstrip(), file=sys.stderr, flush=True)
+
+    with display:
+        yield show
+
+
+def print_result(fields: dict[str, Any], text: str, *, as_json: bool) -> None:
+    print(json.dumps(fields) if as_json else text)

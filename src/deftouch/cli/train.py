@@ -1,0 +1,49 @@
+"""`deftouch train`."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import deftouch
+from deftouch.cli.output import print_result, showing_progress
+
+
+def assembly(task: str, /, *, out: Path, seed: int = 0, preset: str = "default", json: bool = False) -> None:
+    """Train an assembly policy that infers its contact state from force (CoRMA). Run it again to resume.
+
+    Example: deftouch train assembly peg --out runs/peg
+
+    Args:
+        task: peg, or a part file that gives a round peg's sizes.
+        out: The folder that becomes the policy.
+        seed: Chooses the scenes and the first weights.
+        preset: default, or smoke to check the pipeline in seconds.
+        json: Print one JSON object instead of text.
+    """
+    _train(deftouch.train_assembly, task, out, seed, preset, as_json=json)
+
+
+def prompt(datasets: list[Path], /, *, out: Path, seed: int = 0, preset: str = "default", json: bool = False) -> None:
+    """Train a policy that takes its force from one demonstration (CTP). Run it again to resume.
+
+    Example: deftouch train prompt runs/wipe-data --out runs/wipe
+
+    Args:
+        datasets: Folders of episodes.
+        out: The folder that becomes the policy.
+        seed: Chooses the batches and the first weights.
+        preset: default; paper, for the paper's sizes, which takes days on a CPU; or smoke, to check the pipeline.
+        json: Print one JSON object instead of text.
+    """
+    _train(deftouch.train_prompt, datasets, out, seed, preset, as_json=json)
+
+
+def _train(job: Callable[..., Any], source: Any, out: Path, seed: int, preset: str, *, as_json: bool) -> None:
+    start = monotonic()
+    with showing_progress() as progress:
+        contract = job(source, out, seed=seed, preset=preset, progress=progress)
+    seconds = monotonic() - start
+    text = f"Trained {contract.task} in {seconds / 60:.1f} minutes.\nNext: deftouch eval {out.resolve()}"
+    print_result({"out": str(out), "seconds": seconds} | asdict(contract), text, as_json=as_json)

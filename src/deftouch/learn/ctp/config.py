@@ -1,0 +1,87 @@
+"""CTP's sizes and settings. The defaults are what works best on two cores; `paper` has the paper's."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class CtpConfig:
+    uniform_frames: int = 32
+    farthest_frames: int = 32
+    crop_to_stroke: bool = True
+    """Encode only the stretch of a prompt that presses."""
+    encoder_width: int = 64
+    map_network: Literal["patch", "deep"] = "patch"
+    prompt_tokens: int = 16
+
+    width: int = 96
+    """Of prompt tokens and online tokens."""
+    history: int = 8
+    steps_per_token: int = 8
+    map_history: int = 1
+    layers: int = 2
+    heads: int = 4
+    feed_forward: int = 192
+    dropout: float = 0.0
+    direct_wrench: bool = True
+    """Give the direct branch the wrist's wrench, beside the state."""
+
+    head: Literal["mlp", "unet"] = "mlp"
+    head_widths: tuple[int, ...] = (384, 384)
+    flow_time_power: float = 2.0
+    """Flow time is a uniform draw to this power. Above 1 it favours early times, where the condition matters most."""
+    horizon_decay: float = 0.85
+    """Each step of a chunk weighs this much of the step before, down to a floor."""
+    force_weight: float = 0.1
+    euler_steps: int = 2
+    noise_scale: float = 0.0
+    """Of the flow's starting point when running. Zero gives the most typical chunk, and the steadiest force."""
+    executed_steps: int = 2
+
+    pretraining_steps: int = 400
+    pretraining_batch: int = 24
+    pretraining_rate: float = 2e-3
+    steps: int = 9000
+    references_per_batch: int = 24
+    windows_per_reference: int = 12
+    learning_rate: float = 2e-3
+    encoder_rate: float = 1e-3
+    weight_decay: float = 0.02
+    epochs: tuple[int, int] | None = None
+    """Passes over the data in pretraining and in training. If given, they replace the two step counts."""
+
+
+PAPER = CtpConfig(
+    uniform_frames=64,
+    farthest_frames=64,
+    crop_to_stroke=False,
+    encoder_width=256,
+    map_network="deep",
+    width=128,
+    steps_per_token=1,
+    map_history=8,
+    layers=3,
+    feed_forward=512,
+    dropout=0.1,
+    direct_wrench=False,
+    head="unet",
+    head_widths=(256, 512, 1024),
+    flow_time_power=1.0,
+    horizon_decay=1.0,
+    euler_steps=16,
+    noise_scale=1.0,
+    executed_steps=16,
+    pretraining_batch=64,
+    pretraining_rate=3e-4,
+    references_per_batch=256,
+    windows_per_reference=1,
+    learning_rate=1e-4,
+    encoder_rate=1e-5,
+    weight_decay=1e-4,
+    epochs=(100, 200),
+)
+PRESETS = {
+    "default": CtpConfig(),
+    "paper": PAPER,
+    "smoke": replace(CtpConfig(), pretraining_steps=2, steps=4, pretraining_batch=4, references_per_batch=4),
+}

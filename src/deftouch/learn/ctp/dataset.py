@@ -1,0 +1,158 @@
+"""Demonstrations as training samples: windows of one episode, each with a prompt from another of its behaviour."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from deftouch.contact.prompt import Prompt, understand_prompt
+from deftouch.control.prompted import CHUNK_STEPS, encode_actions, reference_inputs, state_features, wrench_features
+from deftouch.core.arrays import Array
+from deftouch.core.episode import Episode
+from deftouch.core.errors import DeftouchError
+from deftouch.core.pose import Pose
+from deftouch.core.progress import Progress
+from deftouch.data.store import load_episode
+from deftouch.learn.ctp.config import CtpConfig
+from deftouch.learn.ctp.model import FORCE_HORIZON, Targets
+from deftouch.learn.ctp.prompt_encoder import References
+from deftouch.learn.ctp.retrieval import Windows
+from deftouch.policy.prompted import sustained_force
+
+NEEDED_STREAMS = ("pose", "wrench", "command", "opening", "fingertip_wrench", "tactile_mm")
+FINISHED_TIME = 0.4
+HELD_OUT_EVERY = 20
+FORCE_ONLY_SHARE = 0.4
+"""Of prompts, which are shown as other hardware would give them."""
+NO_TOUCH_SHARE = 0.3
+STROKE_SHARE = 0.4
+"""Of windows, which are drawn from around the stroke. The others come from anywhere."""
+
+
+class Demonstrations:
+    """All episodes' frames in one table. One behaviour in twenty is held out."""
+
+    def __init__(
+        self, folders: Sequence[Path], task: str, period: float, config: CtpConfig, progress: Progress
+    ) -> None:
+        self._config, self._period = config, period
+        self.sampling: dict[str, Any] = {
+            "uniform": config.uniform_frames,
+            "farthest": config.farthest_frames,
+            "crop": config.crop_to_stroke,
+        }
+        self._frames: list[dict[str, Array]] = []
+        self._references: list[dict[str, Array]] = []
+        self._force_only: list[dict[str, Array]] = []
+        self._strokes: list[slice] = []
+        self._forces: list[tuple[float, float, float]] = []
+        behaviours = defaultdict(list)
+        for index, folder in enumerate(folders):
+            episode = load_episode(folder)
+            try:
+                _check_episode(episode, task, period)
+                self._add(episode, understand_prompt(episode, task, period))
+            except DeftouchError as error:
+                raise DeftouchError(f"Cannot train on {folder}. {error}") from error
+            behaviours[episode.labels["behaviour"]].append(index)
+            progress("reading", index + 1, len(folders))
+
+        groups = [group for group in behaviours.values() if len(group) > 1]
+        if not groups:
+            raise DeftouchError("Training needs two or more episodes of a behaviour: one to prompt and one to copy.")
+        self._partners = {index: [other for other in group if other != index] for group in groups for index in group}
+        self.held_out = [index for group in groups[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY] for index in group]
+        self.training = sorted(self._partners.keys() - self.held_out)
+        self.unpaired = len(folders) - len(self._partners)
+        self.training_frames = sum(len(self._frames[index]["actions"]) for index in self.training)
+
+    def force_ranges(self) -> dict[str, tuple[float, float]]:
+        mean, least, most = np.array(self._forces)[self.training].T.tolist()
+        return {"mean_force_n": (min(mean), max(mean)), "sustained_force_n": (min(least), max(most))}
+
+    def references(self, episodes: Sequence[int], rng: np.random.Generator) -> References:
+        views = [
+            (self._force_only if rng.random() < FORCE_ONLY_SHARE else self._references)[index] for index in episodes
+        ]
+        return References(*(_tensor(np.stack([view[name] for view in views])) for name in References._fields))
+
+    def batch(self, pool: Sequence[int], rng: np.random.Generator) -> tuple[References, Windows, Targets]:
+        config = self._config
+        episodes = rng.choice(pool, config.references_per_batch)
+        references = self.references([rng.choice(self._partners[index]) for index in episodes], rng)
+        references.present[torch.from_numpy(rng.random(len(episodes)) < NO_TOUCH_SHARE), 1:] = 0.0
+        samples = [self._windows(index, rng) for index in episodes]
+        fields = {name: _tensor(np.concatenate([sample[name] for sample in samples])) for name in samples[0]}
+        fields["has_touch"] = _tensor(rng.random(len(fields["state"])) >= NO_TOUCH_SHARE)
+        return (
+            references,
+            Windows(*map(fields.__getitem__, Windows._fields)),
+            Targets(*map(fields.__getitem__, Targets._fields)),
+        )
+
+    def _windows(self, index: int, rng: np.random.Generator) -> dict[str, Array]:
+        frames, stroke, count = self._frames[index], self._strokes[index], self._config.windows_per_reference
+        length = len(frames["actions"])
+        around_stroke = rng.integers(max(stroke.start - self._config.history, 0), stroke.stop, count)
+        now = np.where(rng.random(count) < STROKE_SHARE, around_stroke, rng.integers(length, size=count))
+        past = _steps_around(now, 1 - self._config.history, 1, length)
+        wrenches = frames["wrenches"]
+        return {
+            "state": frames["state"][now],
+            "wrist": wrenches[past, 0],
+            "fingertips": wrenches[past, 1:],
+            "maps": frames["maps"][past[:, -self._config.map_history :]],
+            "actions": frames["actions"][now],
+            "wrench_change": wrenches[_steps_around(now, 1, FORCE_HORIZON + 1, length)] - wrenches[now, None],
+            "finished": (length - now) * self._period <= FINISHED_TIME,
+        }
+
+    def _add(self, episode: Episode, prompt: Prompt) -> None:
+        streams = {name: stream.values for name, stream in episode.streams.items()}
+        pose, length = Pose.from_vector(streams["pose"]), len(streams["pose"])
+        past = _steps_around(np.arange(length), 1 - self._config.history, 1, length)
+        future = _steps_around(np.arange(length), 0, CHUNK_STEPS, length)
+        previous_setpoint = np.vstack([pose.position[:1], streams["command"][:-1, :3]])
+        meant = streams.get("intent", streams["command"])
+        self._frames.append(
+            {
+                "state": state_features(pose[past], previous_setpoint[past], streams["opening"][past]),
+                "wrenches": wrench_features(
+                    np.concatenate([streams["wrench"][:, None], streams["fingertip_wrench"]], 1)
+                ),
+                "maps": streams["tactile_mm"],
+                "actions": encode_actions(pose, Pose.from_vector(meant[:, :7])[future], meant[future, 7]),
+            }
+        )
+        self._references.append(reference_inputs(prompt, **self.sampling))
+        self._force_only.append(reference_inputs(prompt.force_only(), **self.sampling))
+        self._strokes.append(prompt.stroke)
+        self._forces.append((float(prompt.force.mean()), *sustained_force(prompt, self._period)))
+
+
+def _steps_around(now: Array, first: int, stop: int, length: int) -> Array:
+    """Frame indices at these offsets from each of `now`. The first and last frames stand in for those beyond them."""
+    return np.clip(now[:, None] + np.arange(first, stop), 0, length - 1)
+
+
+def _tensor(values: Array) -> Tensor:
+    return torch.from_numpy(values).float()
+
+
+def _check_episode(episode: Episode, task: str, period: float) -> None:
+    if episode.labels.get("task") != task or episode.labels.get("wrench_frame") != "tool":
+        raise DeftouchError(f"It is not a recording of {task} in the tool's frame, as `deftouch collect` writes them.")
+    missing = [name for name in NEEDED_STREAMS if name not in episode.streams]
+    if missing or "behaviour" not in episode.labels:
+        raise DeftouchError(f"It lacks {', '.join(missing) or 'a behaviour label'}.")
+    clock = episode.streams["pose"].time
+    for name in NEEDED_STREAMS:
+        stream = episode.streams[name]
+        if len(stream.time) != len(clock) or not np.allclose(np.diff(stream.time), period):
+            raise DeftouchError(f"Its stream {name} does not have one sample every {period:g} s.")
+        if not np.isfinite(stream.values).all():
+            raise DeftouchError(f"Its stream {name} has values that are not finite.")

@@ -1,0 +1,99 @@
+"""The prompt encoder (section III-A2), and the decoder that pretrains it (section III-A3)."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from deftouch.control.prompted import WRENCH_SIZE
+from deftouch.core.signals import TACTILE_SHAPE
+from deftouch.learn.ctp.config import CtpConfig
+from deftouch.learn.ctp.layers import MAP_SCALE_MM, Attention, MapEncoder, learned, mlp, sinusoid
+
+
+class References(NamedTuple):
+    """A batch of `reference_inputs`."""
+
+    time: Tensor
+    motion: Tensor
+    wrist: Tensor
+    fingertips: Tensor
+    maps: Tensor
+    present: Tensor
+
+
+class TemporalBlock(nn.Module):
+    def __init__(self, width: int, dilation: int, dropout: float) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.layers = nn.Sequential(
+            nn.Conv1d(width, width, 5, padding=2 * dilation, dilation=dilation),
+            nn.GELU(),
+            nn.Dropout(dropout),
+            nn.Conv1d(width, width, 1),
+        )
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return frames + self.layers(self.norm(frames).mT).mT
+
+
+class PromptEncoder(nn.Module):
+    """Beside the paper's two fingertips, each frame has a token for the wrist, which every prompt has."""
+
+    def __init__(self, config: CtpConfig) -> None:
+        super().__init__()
+        width = self._width = config.encoder_width
+        self._tokens = config.prompt_tokens
+        self.map_encoder = MapEncoder(config.map_network, width // 2)
+        self.fingertip_encoder = mlp(WRENCH_SIZE, width, width // 2)
+        self.wrist_encoder = mlp(WRENCH_SIZE, width, width)
+        self.motion_encoder = mlp(3, width, width)
+        self.side, self.absent = learned(2, width), learned(3, width)
+        self.fusion = Attention(width, config.heads)
+        self.mix = nn.Linear(3 * width, width)
+        self.tcn = nn.Sequential(*(TemporalBlock(width, dilation, config.dropout) for dilation in (1, 2, 4, 8)))
+        self.project = nn.Linear(width, config.width)
+
+    def forward(
+        self, time: Tensor, motion: Tensor, wrist: Tensor, fingertips: Tensor, maps: Tensor, present: Tensor
+    ) -> Tensor:
+        """(batch, tokens, width), in time order."""
+        fingers = torch.cat([self.map_encoder(maps), self.fingertip_encoder(fingertips)], dim=-1) + self.side
+        optional = torch.cat([self.motion_encoder(motion)[:, :, None], fingers], dim=2)
+        optional = torch.where(present[:, None, :, None] > 0.5, optional, self.absent).flatten(0, 1)
+        query, wrist = optional[:, :1], self.wrist_encoder(wrist).flatten(0, 1)[:, None]
+        contact = self.fusion(query, torch.cat([optional[:, 1:], wrist], dim=1))
+        fused = self.mix(torch.cat([query, contact, wrist], dim=-1)).reshape(*time.shape, self._width)
+        frames = self.tcn(fused + 0.5 * sinusoid(time, self._width))
+        return self.project(frames.unflatten(1, (self._tokens, -1)).mean(dim=2))
+
+
+class PromptDecoder(nn.Module):
+    def __init__(self, config: CtpConfig) -> None:
+        super().__init__()
+        width = config.width
+        self.queries = nn.Parameter(
+            sinusoid(torch.linspace(0, 1, config.uniform_frames + config.farthest_frames), width)
+        )
+        self.places = nn.Parameter(sinusoid(torch.linspace(0, 1, config.prompt_tokens), width))
+        self.attention = Attention(width, config.heads)
+        self.trajectory = mlp(width, width, 3)
+        self.wrenches = mlp(width, 2 * width, 3 * WRENCH_SIZE)
+        self.maps = mlp(width, config.encoder_width // 2, 2 * torch.Size(TACTILE_SHAPE).numel())
+
+    def losses(self, tokens: Tensor, whole: References) -> dict[str, Tensor]:
+        """Against all that each reference holds, whatever was hidden from the encoder."""
+        frames = self.queries + self.attention(self.queries.expand(len(tokens), -1, -1), tokens + self.places)
+        wrenches = self.wrenches(frames).unflatten(-1, (3, WRENCH_SIZE))
+        has_motion, has_touch = whole.present[:, 0], whole.present[:, 1]
+        return {
+            "motion": _error(self.trajectory(frames), whole.motion, has_motion),
+            "wrist": functional.mse_loss(wrenches[:, :, 0], whole.wrist),
+            "fingertips": _error(wrenches[:, :, 1:], whole.fingertips, has_touch),
+            "maps": _error(self.maps(frames), whole.maps.flatten(2) / MAP_SCALE_MM, has_touch),
+        }
+
+
+def _error(estimate: Tensor, target: Tensor, known: Tensor) -> Tensor:
+    return ((estimate - target).square().flatten(1).mean(dim=1) * known).mean()

@@ -1,0 +1,25 @@
+"""Fills a template in, and writes it as one file that needs no network."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from deftouch.core.errors import DeftouchError
+
+SIGNATURE = '<meta name="generator" content="deftouch">'
+
+
+def require_replaceable(path: Path) -> None:
+    """A page of our own may be written again; any other file is the user's."""
+    if path.exists() and SIGNATURE.encode() not in path.read_bytes():
+        raise DeftouchError(f"{path} exists and is not a page that deftouch wrote. Choose another folder.")
+
+
+def write_page(template: str, path: Path, **values: Any) -> None:
+    require_replaceable(path)
+    environment = Environment(loader=PackageLoader("deftouch.report"), autoescape=True, undefined=StrictUndefined)
+    html = environment.get_template(template).render(signature=SIGNATURE, plotly=get_plotlyjs(), **values)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(html, "utf-8")

@@ -1,0 +1,1 @@
+"""Tasks as reinforcement-learning environments."""

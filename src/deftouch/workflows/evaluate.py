@@ -1,0 +1,106 @@
+"""Judge a policy in simulation."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from deftouch.core.episode import Episode
+from deftouch.core.errors import DeftouchError, require_choice, require_range
+from deftouch.core.progress import Progress, silent
+from deftouch.core.protocols import Policy
+from deftouch.data.claim import require_empty
+from deftouch.data.parts import RoundPart
+from deftouch.data.read import read
+from deftouch.evaluation.protocol import Plan, run_plan, scripted_references
+from deftouch.evaluation.results import Result
+from deftouch.policy.base import BundlePolicy
+from deftouch.policy.prompted import PromptedPolicy
+from deftouch.sim.scenes import Conditions
+from deftouch.sim.tasks.base import Task
+from deftouch.sim.tasks.catalog import make_task
+from deftouch.sim.tasks.insert import InsertTask
+from deftouch.workflows.load import load
+
+MAX_EPISODES, MAX_RECORDED_EPISODES = 100_000, 2_000
+TRIALS_PER_OBJECT, ASSEMBLY_TRIALS = 12, 100
+
+
+def evaluate(
+    policy: Policy | str | Path,
+    task: str | Path | None = None,
+    *,
+    rig: str = "fine",
+    episodes: int | None = None,
+    seed: int = 0,
+    noise_mm: float = 3.0,
+    latency_ms: float | None = None,
+    prompt: Episode | str | Path | None = None,
+    object: str | None = None,
+    height_offset_mm: float = 0.0,
+    record: bool = False,
+    out: str | Path | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Run a policy through the guarded control loop, on sensor readings alone. docs/reference.md has the arguments."""
+    runner: Policy = load(policy) if isinstance(policy, str | Path) else policy
+    if out is not None:
+        require_empty(Path(out))
+    if prompt is not None:
+        if not isinstance(runner, BundlePolicy):
+            raise DeftouchError("Only a bundle's policy takes a prompt from here. Prompt your own in its factory.")
+        runner = runner.prompted(prompt if isinstance(prompt, Episode) else read(prompt))
+    chosen = _task_for(runner, task)
+    objects = _objects(chosen, object)
+    record = record or out is not None
+    if episodes is None:
+        episodes = TRIALS_PER_OBJECT * len(objects) or ASSEMBLY_TRIALS
+    require_range("episodes", episodes, 1, MAX_RECORDED_EPISODES if record else MAX_EPISODES)
+    latency = None if latency_ms is None else latency_ms * 1e-3
+    plan = Plan(chosen, rig, episodes, seed, Conditions(noise_mm, height_offset_mm), objects, latency)
+
+    notes = ["The fast rig is for training. Its figures do not hold for real contact."] * (rig == "fast")
+    if isinstance(runner, PromptedPolicy):
+        if not runner.prompts:
+            notes.append("No prompt was given, so each object has four scripted demonstrations as its prompts.")
+            runner = runner.prompted(scripted_references(plan))
+        notes += dict.fromkeys(note for one in runner.prompts for note in one.notes)
+    trials = run_plan(plan, runner, record=record, progress=progress)
+    settings = {
+        "task": chosen.name,
+        "rig": rig,
+        "simulated": True,
+        "seed": seed,
+        "noise_mm": noise_mm,
+        "height_offset_mm": height_offset_mm,
+        "latency_ms": latency_ms,
+    }
+    rows = [{"trial": index} | trial.row for index, trial in enumerate(trials)]
+    result = Result(rows, settings, notes, [trial.recording for trial in trials if trial.recording is not None])
+    if out is not None:
+        result.save(Path(out))
+    return result
+
+
+def _task_for(policy: Policy, name_or_part: str | Path | None) -> Task:
+    if not isinstance(policy, BundlePolicy):
+        if name_or_part is None:
+            raise DeftouchError("A policy of your own does not say what it is for. Name its task.")
+        return make_task(name_or_part)
+    contract = policy.contract
+    if name_or_part is None and contract.part is not None:
+        task: Task = InsertTask(contract.task, RoundPart(**contract.part))
+    else:
+        task = make_task(name_or_part or contract.task)
+    if (contract.part is None or not isinstance(task, InsertTask)) and task.name != contract.task:
+        raise DeftouchError(f"This policy was trained for {contract.task}, and cannot do {task.name}.")
+    # The policy brings the rate and gains that it was trained with; the limits are the task's.
+    task.control = replace(contract.control, limits=task.control.limits)
+    return task
+
+
+def _objects(task: Task, name: str | None) -> tuple[str, ...]:
+    if name is None:
+        return task.unseen_objects
+    if not task.unseen_objects:
+        raise DeftouchError(f"{task.name} has no objects to choose from.")
+    require_choice("object", name, task.unseen_objects)
+    return (name,)

@@ -1,0 +1,43 @@
+"""Find a policy by its name, its path or its factory."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from deftouch.core.errors import DeftouchError, require_choice
+from deftouch.policy.assembly import AssemblyPolicy
+from deftouch.policy.base import BundlePolicy
+from deftouch.policy.bundle import CONTRACT_FILE, SHIPPED, Bundle, shipped_names
+from deftouch.policy.prompted import PromptedPolicy
+
+METHODS: dict[str, type[BundlePolicy]] = {"corma": AssemblyPolicy, "ctp": PromptedPolicy}
+
+
+def load(policy: str | Path) -> Any:
+    """A shipped policy by its task's name, a bundle by its path, or what `module:factory` returns.
+
+    A name always means the shipped policy. Write `./peg` for a folder of that name.
+    """
+    if isinstance(policy, str) and re.fullmatch(r"[\w.]+:\w+", policy):
+        return _from_factory(policy)
+    folder = SHIPPED / policy if policy in shipped_names() else Path(policy)
+    if not (folder / CONTRACT_FILE).exists():
+        if (folder / "training").exists():
+            raise DeftouchError(f"The training in {folder} has not finished. Run its command again to resume it.")
+        raise DeftouchError(
+            f"No policy {str(policy)!r}. Give one of {', '.join(shipped_names())}, a folder that `deftouch train` "
+            "wrote, or module:factory."
+        )
+    bundle = Bundle.open(folder)
+    require_choice("method", bundle.contract.method, METHODS)
+    return METHODS[bundle.contract.method](bundle)
+
+
+def _from_factory(address: str) -> Any:
+    module, name = address.split(":")
+    try:
+        factory = getattr(import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise DeftouchError(f"Cannot find {address}: {error}. Is its folder on PYTHONPATH?") from error
+    return factory()
