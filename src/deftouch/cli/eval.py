@@ -63,8 +63,8 @@ def _describe(summary: dict[str, Any]) -> str:
     low, high = summary["ci95"]
     lines = [
         *(f"Note: {note}" for note in summary["notes"]),
-        f"{summary['task']} on {summary['rig']} (simulated): {summary['successes']} of {summary['episodes']} succeeded, "
-        f"{summary['success_rate']:.1%} (95% interval {low:.1%} to {high:.1%})",
+        f"{summary['task']} on {summary['rig']} (simulated): {summary['successes']} of {summary['episodes']} "
+        f"succeeded, {summary['success_rate']:.1%} (95% interval {low:.1%} to {high:.1%})",
         f"Median peak force {summary['median_peak_force_n']:.1f} N, median time {summary['median_time_s']:.1f} s, "
         f"deepest overlap {summary['max_penetration_mm']:.3f} mm",
     ]

@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         training.command(method)
     app = tyro.extras.SubcommandApp()
     app.command(demo)
-    app.command(evaluate, name="eval")
+    app.command(name="eval")(evaluate)
     app.command(collect)
     app.command(training, name="train", help="Train an assembly policy or a prompted policy.")
     try:

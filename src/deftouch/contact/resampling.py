@@ -7,7 +7,7 @@ from deftouch.core.episode import Stream
 
 
 def average_evenly(stream: Stream, period: float) -> Array:
-    """The mean of (samples, channels) values over each whole period, whatever their stamps. Averaging stops aliasing."""
+    """The mean of (samples, channels) values over each whole period, whatever their stamps. This curbs aliasing."""
     time, values = stream.time, stream.values
     areas = np.diff(time)[:, None] * (values[1:] + values[:-1]) / 2
     integral = np.vstack([np.zeros(values.shape[1]), areas.cumsum(axis=0)])

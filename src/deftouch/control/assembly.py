@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from deftouch.core.arrays import Array
+from deftouch.contact.regimes import CONTACT_FORCE
+from deftouch.core.arrays import Array, norm
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
 from deftouch.core.wrench import rotate_wrench
@@ -10,21 +11,33 @@ from deftouch.core.wrench import rotate_wrench
 REACH = np.array([0.015, 0.015, 0.012])
 """How far a full action puts the set-point from the tool [m]."""
 DRIFT_TIME = 0.5
+SWEEP_RADIUS, SWEEP_PITCH, SWEEP_SPEED = 0.0065, 0.0013, 0.012
+SWEEP_LOOKAHEAD = 0.002
 
-FEATURES = {
+FEATURES: dict[str, tuple[int, str, float | tuple[float, ...]]] = {
     "position": (3, "m", (0.005, 0.005, 0.015)),
     "rotation": (3, "rad", 0.02),
     "velocity": (3, "m/s", 0.015),
     "drift": (3, "m/s", 0.01),
     "force": (3, "N", 5.0),
     "torque": (3, "N m", 0.05),
+    "sweep": (2, "1", 1.0),
     "force_threshold": (1, "N", 10.0),
-    "previous_action": (3, "1", 1.0),
+    "previous_shift": (3, "1", 1.0),
 }
 """Each feature's size, unit and scale. All are along the target's axes, and are divided by their scale."""
 _SCALE = np.concatenate([np.broadcast_to(scale, size) for size, _, scale in FEATURES.values()])
 FEATURE_COUNT = len(_SCALE)
-ACTION_COUNT = len(REACH)
+ACTION_COUNT = 4
+
+
+def spiral_point(time: Array) -> Array:
+    """(batch, 2): a point that spirals out from the told target and back in, at a steady speed, again and again."""
+    laps = time * SWEEP_SPEED * SWEEP_PITCH / (np.pi * SWEEP_RADIUS**2)
+    outward = laps % 2 < 1
+    share = np.sqrt(np.where(outward, laps % 1, 1 - laps % 1))
+    angle = 2 * np.pi * SWEEP_RADIUS / SWEEP_PITCH * (laps // 1 + np.where(outward, share, 1 - share))
+    return SWEEP_RADIUS * share[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
 
 
 class AssemblyInterface:
@@ -34,11 +47,12 @@ class AssemblyInterface:
         self._period = period
         self._position = np.full((count, 3), np.nan)
         self._drift = np.zeros((count, 3))
-        self._previous_action = np.zeros((count, ACTION_COUNT))
+        self._time = np.zeros(count)
+        self._previous_shift = np.zeros((count, 3))
 
     def reset(self, ids: Array) -> None:
         self._position[ids] = np.nan
-        self._drift[ids] = self._previous_action[ids] = 0.0
+        self._time[ids] = self._drift[ids] = self._previous_shift[ids] = 0.0
 
     def features(self, observation: Observation, force_threshold: Array) -> Array:
         pose = observation.pose
@@ -46,11 +60,22 @@ class AssemblyInterface:
         self._position = pose.position.copy()
         self._drift += (velocity - self._drift) * self._period / DRIFT_TIME
         wrench = rotate_wrench(pose.rotation, observation.wrench)
-        values = [pose.position, pose.rotation_vector(), velocity, self._drift, wrench, force_threshold]
-        return np.clip(np.column_stack([*values, self._previous_action]) / _SCALE, -8.0, 8.0).astype(np.float32)
+        self._sweep = np.tanh((spiral_point(self._time) - pose.position[:, :2]) / SWEEP_LOOKAHEAD)
+        self._time += self._period * ((self._time > 0) | (norm(observation.wrench[:, :3]) > CONTACT_FORCE))
+        values = [pose.position, pose.rotation_vector(), velocity, self._drift, wrench, self._sweep]
+        return np.clip(np.column_stack([*values, force_threshold, self._previous_shift]) / _SCALE, -8.0, 8.0).astype(
+            np.float32
+        )
 
     def decode(self, action: Array, done: Array) -> Action:
-        """`action` (batch, 3) shifts the set-point from the tool. The set-point stays square to the target."""
-        self._previous_action = np.clip(action, -1.0, 1.0).astype(float)
-        position = self._position + self._previous_action * REACH
+        """`action` (batch, 4) is the set-point's shift from the tool, then how much of the sweep to add to that shift.
+
+        The sweep is a pull towards a spiral that starts at first contact. A policy that has to invent its own search
+        settles on loops with gaps in them; this one learns when to follow the spiral and when to leave it. The
+        set-point stays square to the target.
+        """
+        action = np.clip(action, -1.0, 1.0).astype(float)
+        action[:, :2] += (action[:, 3:] + 1) / 2 * self._sweep
+        self._previous_shift = np.clip(action[:, :3], -1.0, 1.0)
+        position = self._position + self._previous_shift * REACH
         return Action(Pose(position, np.tile(np.eye(3), (len(action), 1, 1))), np.ones(len(action)), done)

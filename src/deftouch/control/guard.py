@@ -64,7 +64,8 @@ class Guard:
     def _check_action(self, asked: Action) -> None:
         setpoint = asked.setpoint
         wild = norm(setpoint.position - self._pose.position) > WILD_STEP_RATIO * self._control.limits.step
-        self._trip(~asked.done & (wild | ~_is_finite(setpoint.position, setpoint.rotation, asked.grip)), "bad_action")
+        rigid = np.abs(setpoint.rotation @ setpoint.rotation.swapaxes(1, 2) - np.eye(3)).max(axis=(1, 2)) < 1e-3
+        self._trip(~asked.done & (wild | ~rigid | ~_is_finite(setpoint.position, asked.grip)), "bad_action")
 
     def _trim(self, setpoint: Pose, observation: Observation) -> Pose:
         gains, limits = self._control.gains, self._control.limits

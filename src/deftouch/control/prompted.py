@@ -41,7 +41,7 @@ def state_features(pose: Pose, previous_setpoint: Array, opening: Array) -> Arra
 
 
 def encode_actions(pose: Pose, setpoints: Pose, grip: Array) -> Array:
-    """(batch, steps, 10): future set-points as seen from the present pose, with two axes for a rotation, and the grip."""
+    """(batch, steps, 10): set-points seen from the present pose, with two axes for a rotation, and the grip."""
     relative = (pose.inverse()[:, None] @ setpoints).as_nine()
     shift, axes = np.arcsinh(relative[..., :3] / _SHIFT_SCALE), (relative[..., 3:] - _SQUARE) / _ROTATION_SCALE
     return np.concatenate([shift, axes, 2 * grip[..., None] - 1], axis=-1, dtype=np.float32)

@@ -17,9 +17,9 @@ from deftouch.sim.scenes import Conditions, Scenes, draw_scenes, generator
 from deftouch.sim.tasks.base import Task
 
 BATCH_SIZE = 200
-REFERENCE_FORCE_BANDS = (3.0, 6.0, 12.0, 22.0, 32.0)
+REFERENCE_FORCE_BANDS = ((3.0, 6.0), (6.0, 12.0), (12.0, 22.0), (22.0, 32.0))
 """Each object has one even reference from within each of these four bands [N]."""
-REFERENCES_PER_OBJECT = len(REFERENCE_FORCE_BANDS) - 1
+REFERENCES_PER_OBJECT = len(REFERENCE_FORCE_BANDS)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Plan:
     latency: float | None = None
 
     def scenes(self, purpose: str, trials: range, conditions: Conditions) -> Scenes:
-        names = self.objects or [None]
+        names: Sequence[str | None] = self.objects or (None,)
         per_trial = [replace(conditions, object=names[trial % len(names)]) for trial in trials]
         return draw_scenes(self.task.draw, per_trial, purpose, self.seed, trials)
 
@@ -43,7 +43,7 @@ class Plan:
 def scripted_references(plan: Plan) -> list[Episode]:
     """Reference i is made on trial i's object, in a scene of its own with the board at its usual height."""
     trials = range(REFERENCES_PER_OBJECT * len(plan.objects))
-    bands = [REFERENCE_FORCE_BANDS[trial // len(plan.objects) :][:2] for trial in trials]
+    bands = [REFERENCE_FORCE_BANDS[trial // len(plan.objects)] for trial in trials]
     behaviours = [Behaviour.even(generator("reference", plan.seed, trial).uniform(*bands[trial])) for trial in trials]
     return demonstrate(plan.task, "fine", plan.scenes("prompt", trials, Conditions()), behaviours)
 

@@ -19,7 +19,7 @@ FORCE_SCORES = ("prompt_force_n", "executed_force_n", "force_mae_n")
 @dataclass(frozen=True)
 class Result:
     trials: list[dict[str, Any]]
-    """Each has 'trial', 'success', 'cause', 'time_s', 'peak_force_n' and 'penetration_mm', and its task's own scores."""
+    """Each has 'trial', 'success', 'cause', 'time_s', 'peak_force_n' and 'penetration_mm', then its task's scores."""
     settings: dict[str, Any]
     notes: list[str] = field(default_factory=list)
     recordings: list[Episode] = field(default_factory=list)

@@ -52,7 +52,7 @@ def run_batch(
         if isinstance(rig.stage, WipeStage):
             row |= _wiping_scores(rig.stage, index, prompts[index % len(prompts)] if prompts else None)
         labels = {"task": task.name, "rig": rig.name, "simulated": True, "result": row}
-        recording = recorder and recorder.episode(index, labels | {"shapes": describe_shapes(rig, index)})
+        recording = recorder.episode(index, labels | {"shapes": describe_shapes(rig, index)}) if recorder else None
         if recording is not None and isinstance(rig.stage, WipeStage):
             recording.streams["true_stroke_force"] = rig.stage.stroke_force(index)
         trials.append(Trial(row, recording))

@@ -63,9 +63,8 @@ class PromptedPolicy(BundlePolicy):
         if observation.opening is None:
             raise DeftouchError(f"The {self.contract.task} policy needs a gripper that reports its opening.")
         if self._step == 0:
-            self._history.extend([(observation, observation.pose.position)] * self.contract.history)
-        else:
-            self._history.append((observation, self._setpoint))
+            self._setpoint = observation.pose.position
+        self._history.extend([(observation, self._setpoint)] * (1 if self._step else self.contract.history))
         index = self._step % self._settings["executed_steps"]
         if index == 0:
             actions, self._finished = self._planner.run(None, self._planner_inputs())
@@ -116,6 +115,6 @@ class PromptedPolicy(BundlePolicy):
         ):
             if not low <= found <= high:
                 raise PromptError(
-                    f"The prompt presses with {found:.1f} N {what}, outside the range of {low:.1f} to {high:.1f} N that "
-                    "this policy was trained on. Record one within that range, or train on demonstrations that cover it."
+                    f"The prompt presses with {found:.1f} N {what}, outside the range of {low:.1f} to {high:.1f} N "
+                    "that this policy was trained on. Record one within that range, or train on data that covers it."
                 )

@@ -10,8 +10,8 @@ from deftouch.core.arrays import Array, norm
 CONTACT_FORCE = 0.5
 ONSET_TIME = 0.5
 ENGAGED_FROM, ENGAGED_SCALE = 0.0002, 0.001
-GUIDED_RADIUS = 0.0015
-DIRECTION_RADIUS = 0.001
+GUIDED_RADIUS = 0.0013
+"""Farther from the axis than this, the parts meet flat on flat and nothing guides them."""
 JAM_FORCE, JAM_SPEED = 5.0, 0.005
 
 
@@ -34,8 +34,8 @@ class ContactContext:
         self._met |= touching | (depth > 0)
         onset = touching * np.exp(-self._contact_age / ONSET_TIME)
         lateral = np.tanh(np.maximum(depth - ENGAGED_FROM, 0.0) / ENGAGED_SCALE)
-        guided = self._met * np.exp(-((offset / GUIDED_RADIUS) ** 2))
-        direction = -tip[:, :2] * (self._met / np.hypot(offset, DIRECTION_RADIUS))[:, None]
+        guided = self._met * np.maximum(1.0 - (offset / GUIDED_RADIUS) ** 2, 0.0)
+        direction = -2.6 * tip[:, :2] / GUIDED_RADIUS * guided[:, None]  # At most 1 long.
         jam = ~seated * np.tanh(load / JAM_FORCE) * np.exp(-speed / JAM_SPEED)
         self._tip, self._contact_age = tip, touching * (self._contact_age + self._period)
         return np.column_stack([onset, lateral, guided, direction, jam]).astype(np.float32)

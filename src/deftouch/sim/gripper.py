@@ -78,7 +78,8 @@ class Fingertips:
 
     @property
     def opening(self) -> Array:
-        return MAX_OPENING - sum(self._rig.batch.joint(name).qpos[:, 0] for name in FINGERS)
+        left, right = (self._rig.batch.joint(name).qpos[:, 0] for name in FINGERS)
+        return MAX_OPENING - left - right
 
     def update(self, ids: Array, samples: Array, grip: Array) -> None:
         rig = self._rig

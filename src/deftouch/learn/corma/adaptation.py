@@ -19,15 +19,16 @@ from deftouch.learn.workspace import Workspace
 from deftouch.sim.envs.assembly import AssemblyEnv
 
 CONTRASTED_SAMPLES = 256
+SEQUENCE_STEPS = 96
 
 
 @dataclass(frozen=True)
 class AdaptationConfig:
-    rounds: int = 8
+    rounds: int = 3
     """Each adds one rollout of every environment. Only the first is the teacher's."""
-    sequence_steps: int = 128
-    updates_per_round: int = 250
-    batch_sequences: int = 24
+    rollout_steps: int = 256
+    updates_per_round: int = 600
+    batch_sequences: int = 32
     learning_rate: float = 3e-3
     nce_weight: float = 0.01
     """From the paper."""
@@ -35,7 +36,7 @@ class AdaptationConfig:
 
 
 class Rollouts(NamedTuple):
-    """Each is (sequences, steps, ...). A sequence starts with an episode and runs on through those that follow."""
+    """Each is (sequences, steps, ...). A sequence may run through several episodes."""
 
     features: Tensor
     context: Tensor
@@ -83,12 +84,15 @@ def train_adapter(
     gathered: list[Rollouts] = []
     for start in range(workspace.restore("adapter", adapter, optimizer), total, config.updates_per_round):
         source = Inferred(adapter, env.count) if start else oracle
-        gathered.append(collect_rollouts(agent, env, source, config.sequence_steps))
+        gathered.append(collect_rollouts(agent, env, source, config.rollout_steps))
         data = Rollouts(*map(torch.cat, zip(*gathered, strict=True)))
         spread = data.context.flatten(0, 1).std(dim=0).clamp(min=0.1)
         for update in range(start, start + config.updates_per_round):
-            chosen = torch.randint(len(data.features), (config.batch_sequences,))
-            losses = adapter_losses(adapter, Rollouts(*(field[chosen] for field in data)), spread, config)
+            chosen = torch.randint(len(data.features), (config.batch_sequences, 1))
+            steps = torch.randint(config.rollout_steps - SEQUENCE_STEPS + 1, chosen.shape) + torch.arange(
+                SEQUENCE_STEPS
+            )
+            losses = adapter_losses(adapter, Rollouts(*(field[chosen, steps] for field in data)), spread, config)
             values = descend(optimizer, losses, warm_cosine(update, total))
             progress("adapter", update + 1, total, f"context error {values['semantic']:.2f}")
         workspace.plot("adapter", update + 1, values)

@@ -66,7 +66,7 @@ class Block(nn.Module):
         return self._finish(tokens, (logits.softmax(-1) @ value).transpose(1, 2))
 
     def step(self, token: Tensor, cache: Tensor, ages: Tensor) -> tuple[Tensor, Tensor]:
-        """`token` (batch, width); `cache` (batch, window, entry); `ages` (batch, window). Also returns the new entry."""
+        """`token` (batch, width); `cache` (batch, window, entry); `ages` (batch, window). Returns the new entry too."""
         normed = self.norm(token)
         query, entry = self._split(self.query(normed)), self.key_value(normed)
         key, value = entry[:, None].chunk(2, dim=-1)

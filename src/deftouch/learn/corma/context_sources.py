@@ -16,20 +16,13 @@ class ContextSource(Protocol):
 
 
 class Oracle:
-    """The true context. In a share of episodes the direction is withheld until the part is nearly in the hole.
+    """The true context, with noise, so that the teacher does not come to lean on detail that no adapter could infer."""
 
-    A teacher that always knows the way never searches, and leaves the adapter nothing to learn a search from.
-    """
-
-    def __init__(self, count: int, blind_share: float, rng: np.random.Generator) -> None:
-        self._blind_share, self._rng = blind_share, rng
-        self._blind = np.zeros(count, bool)
+    def __init__(self, noise: float, rng: np.random.Generator) -> None:
+        self._noise, self._rng = noise, rng
 
     def __call__(self, step: Step, restarted: Array) -> Array:
-        self._blind[restarted] = self._rng.random(restarted.sum()) < self._blind_share
-        context = step.context.copy()
-        context[self._blind, 2:5] *= context[self._blind, 2:3]
-        return context
+        return step.context + self._noise * self._rng.standard_normal(step.context.shape, np.float32)
 
 
 class Inferred:

@@ -28,8 +28,8 @@ class PPOConfig:
     rollout_steps: int = 24
     epochs: int = 4
     minibatches: int = 6
-    gamma: float = 0.985
-    entropy: float = 0.006
+    gamma: float = 0.99
+    entropy: float = 0.003
     learning_rate: float = 1e-3
     """It falls linearly to a tenth of this."""
 
@@ -43,13 +43,13 @@ class ActorCritic(nn.Module):
     def __init__(self, example: Step, hidden: tuple[int, ...]) -> None:
         super().__init__()
         observation = observe(example, example.context)
-        distribution = {"class_name": "GaussianDistribution", "init_std": 0.5}
+        distribution = {"class_name": "GaussianDistribution", "init_std": 0.3}
         self.actor = MLPModel(observation, GROUPS, "actor", ACTION_COUNT, hidden, distribution_cfg=distribution)
         self.critic = MLPModel(observation, GROUPS, "critic", 1, hidden)
-        # Start by pressing gently. A mean inside the controller's dead zone would get no gradient.
+        # Start by pressing gently and sweeping. A mean inside the controller's dead zone would get no gradient.
         output = self.actor.mlp[-1]
         output.weight.data *= 0.1
-        output.bias.data = torch.tensor([0.0, 0.0, -0.6])
+        output.bias.data = torch.tensor([0.0, 0.0, -0.6, 0.8])
 
 
 def run_ppo(

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from deftouch.control.assembly import FEATURE_COUNT, FEATURES, REACH
 from deftouch.core.progress import Progress
-from deftouch.learn.corma.adaptation import AdaptationConfig, score_adapter, train_adapter
+from deftouch.learn.corma.adaptation import SEQUENCE_STEPS, AdaptationConfig, score_adapter, train_adapter
 from deftouch.learn.corma.adapter import Adapter, AdapterConfig
 from deftouch.learn.corma.context_sources import Inferred, Oracle
 from deftouch.learn.corma.ppo import ActorCritic, PPOConfig, run_ppo
@@ -27,11 +27,11 @@ HELD_OUT_FIRST_TRIAL = 2**40
 class CormaConfig:
     environments: int = 512
     hidden: tuple[int, ...] = (128, 128)
-    blind_share: float = 0.5
-    teacher: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=160))
+    teacher_context_noise: float = 0.15
+    teacher: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=120))
     adapter: AdapterConfig = field(default_factory=AdapterConfig)
     adaptation: AdaptationConfig = field(default_factory=AdaptationConfig)
-    fine_tuning: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=240, learning_rate=6e-4))
+    fine_tuning: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=220, learning_rate=6e-4, entropy=0.0))
 
 
 PRESETS = {
@@ -39,7 +39,7 @@ PRESETS = {
     "smoke": CormaConfig(
         environments=16,
         teacher=PPOConfig(iterations=2),
-        adaptation=AdaptationConfig(rounds=2, sequence_steps=40, updates_per_round=3),
+        adaptation=AdaptationConfig(rounds=2, rollout_steps=100, updates_per_round=3),
         fine_tuning=PPOConfig(iterations=2),
     ),
 }
@@ -65,7 +65,7 @@ def train_corma(
     torch.manual_seed(seed)
     env = AssemblyEnv(task, config.environments, seed)
     agent, adapter = ActorCritic(env.reset(), config.hidden), Adapter(config.adapter)
-    oracle = Oracle(env.count, config.blind_share, np.random.default_rng(seed))
+    oracle = Oracle(config.teacher_context_noise, np.random.default_rng(seed))
 
     run_ppo("teacher", agent, env, oracle, config.teacher, workspace, progress)
     train_adapter(adapter, agent, env, oracle, config.adaptation, workspace, progress)
@@ -73,7 +73,7 @@ def train_corma(
 
     progress("export", 0, 1)
     held_out = AssemblyEnv(task, config.environments, seed, first_trial=HELD_OUT_FIRST_TRIAL)
-    context_r2 = score_adapter(adapter, agent, held_out, config.adaptation.sequence_steps)
+    context_r2 = score_adapter(adapter, agent, held_out, SEQUENCE_STEPS)
     cache = AttentionCache(2, *config.adapter.cache_shape)
     inputs = {
         "features": (torch.zeros(2, FEATURE_COUNT), 0),

@@ -22,10 +22,10 @@ HOMING_RATE = 5.0
 APPROACH_PULL = (3.5, 6.0)
 MAX_LOADING = 9.0
 """How much more than the present force it asks for [N]."""
-FEEDBACK = 0.4
+FEEDBACK = 0.6
 LIFT_TIME = 0.8
 TREMOR_TIME = 0.3
-FORCE_TREMOR, SPEED_TREMOR, TURN_TREMOR = 0.17, 0.005, 0.008
+FORCE_TREMOR, SPEED_TREMOR, TURN_TREMOR = 0.16, 0.005, 0.008
 """As a share of the force, in m/s and in rad. After the demonstrator's own corrections, the force wanders by 10%."""
 
 
@@ -63,7 +63,7 @@ class WipeDemonstrator:
 
         fade = np.exp(-self._control.period / TREMOR_TIME)
         self._tremor = fade * self._tremor + np.sqrt(1 - fade**2) * self._noise.draw(self._ids, 7)
-        tremor = np.clip(self._tremor, -2.2, 2.2)
+        tremor = np.clip(self._tremor, -1.9, 1.9)
         shake = self._damping * SPEED_TREMOR * tremor[:, :3]
         shake[pressing, 2] = (pull[:, 2] * FORCE_TREMOR * tremor[:, 3])[pressing]
         shake[self._phase == CLOSE] = 0.0

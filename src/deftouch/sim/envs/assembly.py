@@ -15,6 +15,8 @@ from deftouch.sim.tasks.insert import InsertStage
 
 SEATED_STEPS = 6
 """An episode ends after this long on the bottom, which is what the success predictor learns from."""
+ON_BOTTOM_WITHIN = 0.0004
+"""Tighter than the task's criterion, so that a slightly early stop still succeeds."""
 PROGRESS_REWARD = 2.0
 WAITING_COST = 0.05
 """Per step, times the share of the way that is left."""
@@ -22,7 +24,7 @@ SUCCESS_REWARD = 2.0
 TRIP_PENALTY = 5.0
 FORCE_PENALTY = 0.01
 """Per newton over the episode's force threshold."""
-STRIKE_PENALTY = 8.0
+STRIKE_PENALTY = 20.0
 """Per m/s over `SAFE_SPEED`, when falling on the socket's top or bottom. A stiff arm strikes in proportion to it."""
 SAFE_SPEED = 0.015
 JERK_PENALTY = 0.005
@@ -81,7 +83,7 @@ class AssemblyEnv(BatchEnv):
         return self._interface.decode(action, np.zeros(self.count, bool))
 
     def _judge(self, action: Array, progress_before: Array, failed: Array) -> tuple[Array, Array]:
-        self._seated_steps = (self._seated_steps + 1) * self._stage.seated()
+        self._seated_steps = (self._seated_steps + 1) * self._stage.seated(ON_BOTTOM_WITHIN)
         succeeded = ~failed & (self._seated_steps >= SEATED_STEPS)
         reward = (
             PROGRESS_REWARD * (self._stage.progress() - progress_before)
@@ -102,7 +104,7 @@ class AssemblyEnv(BatchEnv):
         return (gap < 0.003) * np.maximum(speed - SAFE_SPEED, 0.0)
 
     def _step_with_truth(self) -> Step:
-        features, seated = self.features(), self._stage.seated()
+        features, seated = self.features(), self._stage.seated(ON_BOTTOM_WITHIN)
         place = [self._tip / [0.005, 0.005, 0.015], np.tanh(self._tip / 0.001), self._seated_steps / SEATED_STEPS]
         return Step(
             features,

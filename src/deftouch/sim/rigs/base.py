@@ -185,7 +185,7 @@ class Rig(ABC):
         force = np.concatenate([self._recent_force[ids], force], axis=1)
         self._recent_force[ids] = force[:, -window:]
         self.peak_force[ids] = np.maximum(self.peak_force[ids], _peak_of_moving_mean(force, window))
-        self.overlap[ids] = np.maximum(self.overlap[ids], -self.sensor("overlap", samples).min(axis=(1, 2)))
+        self.overlap[ids] = np.maximum(self.overlap[ids], 0.0 - self.sensor("overlap", samples).min(axis=(1, 2)))
 
     def _compile(self) -> mujoco.MjModel:
         spec = new_spec(self.timestep)

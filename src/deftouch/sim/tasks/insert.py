@@ -125,9 +125,9 @@ class InsertStage:
         """(batch, 3) from the socket's mouth to the part's tip."""
         return self._rig.pose_of("held").position - self._position[:, self._fixture.id]
 
-    def seated(self) -> Array:
+    def seated(self, within: float = SEATED_WITHIN) -> Array:
         tip = self.tip()
-        return (norm(tip[:, :2]) < ON_AXIS_WITHIN) & (np.abs(tip[:, 2] + self.full_depth) < SEATED_WITHIN)
+        return (norm(tip[:, :2]) < ON_AXIS_WITHIN) & (np.abs(tip[:, 2] + self.full_depth) < within)
 
     def shortfall(self) -> Array:
         tip = self.tip()

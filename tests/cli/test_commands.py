@@ -1,0 +1,112 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import deftouch
+from deftouch.cli.main import main
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine").mkdir()
+    Path("mine/report.html").write_text("my own page")
+    for name, force in (("press", 12), ("idle", 0), ("crush", 80)):
+        rows = "".join(f"{step / 100},0,0,0,0,0,{force},0,0,0\n" for step in range(300))
+        Path(f"{name}.csv").write_text("t,x,y,z,fx,fy,fz,tx,ty,tz\n" + rows)
+
+
+def run_json(capsys, command):
+    assert main([*command.split(), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("command", ["demo", "eval", "collect", "train assembly", "train prompt"])
+def test_every_command_has_help_with_an_example(capsys, command):
+    with pytest.raises(SystemExit, match="0"):
+        main([*command.split(), "--help"])
+    assert f"Example: deftouch {command}" in capsys.readouterr().out
+
+
+def test_eval_prints_one_object_and_writes_a_row_and_a_recording_per_trial(capsys):
+    summary = run_json(capsys, "eval wipe --prompt press.csv --episodes 2 --out run")
+    assert {"successes", "success_rate", "ci95", "median_peak_force_n", "median_time_s", "failures"} < summary.keys()
+    assert {"max_penetration_mm", "executed_force_n", "force_mae_n"} < summary.keys()
+    assert (summary["episodes"], summary["prompt_force_n"]) == (2, pytest.approx(12.0))
+    assert [row["object"] for row in csv.DictReader(Path("run/trials.csv").read_text().splitlines())] == ["A", "B"]
+    assert deftouch.read("run/episodes/000001").streams["tactile_mm"].values.shape[1:] == (2, 35, 20, 3)
+
+
+def test_eval_tells_the_user_how_a_foreign_prompt_was_understood(capsys):
+    assert main(["eval", "wipe", "--prompt", "press.csv", "--episodes", "1"]) == 0
+    printed = capsys.readouterr().out
+    assert "taken as the pressing direction" in printed
+    assert "(simulated): 1 of 1" in printed
+
+
+def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
+    assert run_json(capsys, "collect wipe --episodes 4 --out data")["episodes"] == 4
+    assert run_json(capsys, "train prompt data --out policy --preset smoke")["method"] == "ctp"
+    assert run_json(capsys, "eval wipe --prompt data/000000 --episodes 1")["successes"] == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("eval pegg", "Give one of peg, wipe"),
+        ("eval peg --rig real", "Choose from: fast, fine, arm"),
+        ("eval peg --task wipe", "cannot do wipe"),
+        ("eval wipe --task peg", "cannot do peg"),
+        ("eval peg --task gone.toml", "gone.toml"),
+        ("eval peg --episodes 0", "episodes must be between"),
+        ("eval peg --seed -1", "seed must be between"),
+        ("eval peg --noise-mm nan", "noise_mm must be between"),
+        ("eval peg --latency-ms -5", "latency_ms must be between"),
+        ("eval peg --prompt press.csv", "takes no prompt"),
+        ("eval peg --object A", "no objects"),
+        ("eval peg --out mine", "already holds"),
+        ("eval wipe --object D", "Choose from: A, B, C"),
+        ("eval wipe --prompt idle.csv", "no contact"),
+        ("eval wipe --prompt crush.csv", "outside the range"),
+        ("eval wipe --prompt gone.csv", "no file"),
+        ("eval nowhere:make --task peg", "Cannot find"),
+        ("collect peg --out data", "Choose from: wipe"),
+        ("collect wipe --out mine", "already holds"),
+        ("train assembly wipe --out run", "not an assembly task"),
+        ("train assembly peg --out press.csv", "already holds"),
+        ("train prompt mine --out run", "mine"),
+        ("demo --out mine", "not a page that deftouch wrote"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_status_2_and_harms_no_file(capsys, command, reason):
+    before = sorted(Path().rglob("*"))
+    assert main(command.split()) == 2
+    printed = capsys.readouterr()
+    assert reason in printed.err
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert (sorted(Path().rglob("*")), Path("mine/report.html").read_text()) == (before, "my own page")
+
+
+def test_training_without_its_extra_names_the_install_command():
+    code = "import sys; sys.modules['torch'] = None; from deftouch.cli.main import main; sys.exit(main(sys.argv[1:]))"
+    done = subprocess.run([sys.executable, "-c", code, "train", "assembly", "peg", "--out", "x"], capture_output=True)
+    assert done.returncode == 2
+    assert b"[train]" in done.stderr
+
+
+def test_a_users_own_policy_is_judged_by_its_factory(capsys, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    assert run_json(capsys, "eval own_policy:PressDown --task peg --episodes 2")["failures"] == {"missed_hole": 2}
+
+
+def test_the_prompting_example_runs():
+    printed = subprocess.run(
+        [sys.executable, EXAMPLES / "prompt_from_arrays.py"], capture_output=True, check=True
+    ).stdout
+    assert b"3 of 3" in printed

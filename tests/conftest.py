@@ -1,0 +1,68 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from deftouch.core.episode import Episode, Stream
+from deftouch.core.pose import Pose
+from deftouch.core.signals import Action
+from deftouch.sim.rigs.catalog import make_rig
+from deftouch.sim.scenes import Conditions, draw_scenes
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("DEFTOUCH_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("DEFTOUCH_TEST_DATA does not name the folder of real recordings")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def force_log():
+    """A recording from other hardware, with this force: magnitudes along `axis`, or vectors."""
+
+    def make(force, rate=100.0, axis=(0.0, 0.0, 1.0)):
+        force = np.asarray(force, float)
+        vectors = np.outer(force, axis) if force.ndim == 1 else force
+        return Episode({"wrench": Stream(np.arange(len(force)) / rate, np.pad(vectors, ((0, 0), (0, 3))))})
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def exact_rig():
+    """A rig with perfect sensors and nominal gains, told the true target, holding its part square."""
+
+    def make(name, task, count=1, latency=0.0, noisy=False, **overrides):
+        scenes = draw_scenes(task.draw, [Conditions()] * count, "training", 0, range(count))
+        exact = dict.fromkeys(("target", "dead_zone", "in_hand_shift", "in_hand_tilt", "start_yaw"), 0.0)
+        for key, value in (exact | {"gain_scale": 1.0} | overrides).items():
+            if key in scenes:
+                scenes[key][:] = value
+        rig = make_rig(name, task, count, latency=latency, noisy=noisy)
+        rig.reset(np.arange(count), scenes)
+        return rig
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def hold():
+    """Hold one set-point on a rig, with no guard, and return each period's observation."""
+
+    def run(rig, position, seconds, turn=(0.0, 0.0, 0.0), grip=1.0):
+        setpoint = Pose.at(np.broadcast_to(position, (rig.count, 3)), turn)
+        action = Action(setpoint, np.full(rig.count, grip), np.zeros(rig.count, bool))
+        seen = []
+        for _ in range(round(seconds / rig.task.control.period)):
+            rig.step(action, np.ones(rig.count, bool))
+            seen.append(rig.observe())
+        return seen
+
+    return run

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
+
+from deftouch.contact.prompt import understand_prompt
+from deftouch.core.errors import PromptError
+from deftouch.data.read import read
+
+TIME = np.arange(600) / 100
+PRESS = np.interp(TIME, [1.0, 1.3, 4.7, 5.0], [0, 1, 1, 0])
+
+
+def understand(recording):
+    return understand_prompt(recording, "wipe", 0.05)
+
+
+@given(st.integers(0, 999), st.floats(2, 35))
+def test_the_sensors_frame_does_not_matter(force_log, seed, force):
+    axis = Rotation.random(rng=seed).apply([0, 0, 1])
+    prompt = understand(force_log(force * PRESS, axis=axis))
+    assert_allclose(prompt.force.mean(), force, rtol=0.02)
+    assert_allclose(prompt.frames["wrench"][:, [0, 1, 3, 4, 5]], 0.0)
+    assert any("pressing direction" in note and f"{axis[0]:+.2f}" in note for note in prompt.notes)
+
+
+@pytest.mark.parametrize("offset", [(0, 0, 1.0), (0, 0, 2.5), (0, 0, -2.5), (6.0, 0, 0), (0, 0, -8.0)])
+def test_an_offset_seen_at_rest_is_not_force(force_log, offset):
+    prompt = understand(force_log(np.outer(10 * PRESS, [0, 0, 1]) + offset))
+    assert_allclose(prompt.force.mean(), 10.0, rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    "force", [np.full(600, 3.0), np.full(600, 20.0), 4 + 3 * TIME, 25 - 3 * TIME, np.where(TIME < 3, 2.5, 12.0)]
+)
+def test_a_recording_that_begins_in_contact_is_not_tared(force_log, force):
+    assert_allclose(understand(force_log(force)).force.mean(), force.mean(), rtol=0.04)
+
+
+@pytest.mark.parametrize(
+    ("force", "reason"),
+    [
+        (np.random.default_rng(0).normal(0, 0.2, (600, 3)), "no contact"),
+        (np.where(np.abs(TIME - 3) < 0.1, 10.0, 0.0), "no contact"),
+        (np.full(20, 10.0), "lasts 0.19 s"),
+        (10 * np.c_[np.cos(2 * TIME), np.sin(2 * TIME), 0 * TIME], "no dominant direction"),
+        (8 + 10 * PRESS, "weight, bias or contact"),
+        (np.where(TIME < 3, 10, np.nan), "not finite"),
+    ],
+)
+def test_refusals_give_the_reason(force_log, force, reason):
+    with pytest.raises(PromptError, match=reason):
+        understand(force_log(force))
+
+
+def test_real_people_are_read_at_the_force_that_they_pressed_with(real_data):
+    paths = sorted(real_data.glob("kuleuven-contour-peg/contour/*.dat"))
+    assert paths
+    for path in paths:
+        table = np.loadtxt(path, skiprows=1)
+        mean = np.trapezoid(np.linalg.norm(table[:, 8:11], axis=1), table[:, 0]) / table[-1, 0]
+        assert_allclose(understand(read(path)).force.mean(), mean, rtol=0.04)

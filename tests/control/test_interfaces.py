@@ -1,0 +1,53 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from deftouch.control import assembly
+from deftouch.control.prompted import decode_actions, encode_actions
+from deftouch.core.pose import Pose
+from deftouch.core.signals import Observation
+
+
+def in_units(features):
+    sizes = np.cumsum([size for size, _, _ in assembly.FEATURES.values()])
+    parts = zip(assembly.FEATURES.items(), np.split(features[0], sizes), strict=False)
+    return {name: values * scale for (name, (_, _, scale)), values in parts}
+
+
+def test_assembly_features_hold_the_readings_along_the_targets_axes():
+    interface, threshold = assembly.AssemblyInterface(0.1, 1), np.array([7.5])
+    wrench = np.array([[0, 0, 5.0, 0, 0.02, 0]])
+    first = interface.features(Observation(Pose.at([[0.001, 0, 0.01]]), wrench, np.zeros(1)), threshold)
+    assert_allclose(in_units(first)["velocity"], 0.0)
+    action = interface.decode(np.array([[0.5, 0, -3.0, -1.0]]), np.zeros(1, bool))
+    assert_allclose(action.setpoint.position, [[0.0085, 0, -0.002]])
+
+    later = Observation(Pose.at([[0.002, 0, 0.008]], [0.1, 0, 0]), wrench, np.zeros(1))
+    found = in_units(interface.features(later, threshold))
+    assert_allclose(found["velocity"], [0.01, 0, -0.02], atol=1e-8)
+    assert_allclose(found["rotation"], [0.1, 0, 0], atol=1e-7)
+    assert_allclose(found["force"], [0, -5 * np.sin(0.1), 5 * np.cos(0.1)], atol=1e-6)
+    assert_allclose(found["previous_shift"], [0.5, 0, -1])
+
+    interface.reset(np.array([0]))
+    assert_allclose(interface.features(Observation(Pose.at([[0.001, 0, 0.01]]), wrench, np.zeros(1)), threshold), first)
+
+
+def test_the_sweep_is_unbroken_and_passes_close_to_every_place_that_the_hole_may_be():
+    path = assembly.spiral_point(np.arange(0, 30, 0.005))
+    assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() < 3e-4
+    holes = np.random.default_rng(0).uniform(-0.004, 0.004, (200, 1, 2))
+    assert np.linalg.norm(holes - path[:1800], axis=-1).min(axis=1).max() < 0.00075
+
+
+@given(st.integers(0, 999))
+def test_action_chunks_are_relative_and_decode_to_what_was_encoded(seed):
+    rng = np.random.default_rng(seed)
+    pose, world = (Pose.at(*rng.normal(0, 0.3, (2, 2, 3))) for _ in range(2))
+    setpoints, grip = Pose.at(*rng.normal(0, 0.1, (2, 2, 5, 3))), rng.random((2, 5))
+    actions = encode_actions(pose, setpoints, grip)
+    assert_allclose(encode_actions(world @ pose, world[:, None] @ setpoints, grip), actions, atol=1e-4)
+    decoded, decoded_grip = decode_actions(pose, actions.astype(float))
+    assert_allclose(decoded.as_nine(), setpoints.as_nine(), atol=1e-5)
+    assert_allclose(decoded_grip, grip, atol=1e-6)

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from safetensors.torch import load_file
+
+import deftouch
+from deftouch.control.assembly import FEATURE_COUNT, AssemblyInterface
+from deftouch.core.pose import Pose
+from deftouch.core.signals import Observation
+from deftouch.learn.corma.adapter import Adapter, AdapterConfig, regime_info_nce
+from deftouch.learn.corma.context_sources import Oracle
+from deftouch.learn.corma.ppo import ActorCritic, PPOConfig, run_ppo
+from deftouch.learn.workspace import Workspace
+from deftouch.policy.attention_cache import AttentionCache
+from deftouch.policy.bundle import SHIPPED, WEIGHTS_FILE
+from deftouch.sim.envs.assembly import AssemblyEnv
+from deftouch.sim.tasks.insert import InsertTask
+
+SMALL = AdapterConfig(width=16, window=5)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@torch.no_grad()
+def test_cached_steps_match_the_training_pass_across_episodes():
+    adapter, features = Adapter(SMALL), torch.randn(3, 40, FEATURE_COUNT)
+    restarts = torch.rand(3, 40) < 0.08
+    whole, cache = adapter(features, restarts.cumsum(dim=1)), AttentionCache(3, *SMALL.cache_shape)
+    for step in range(40):
+        cache.forget(restarts[:, step].numpy())
+        estimate, entry = adapter.step(features[:, step], torch.from_numpy(cache.entries), torch.from_numpy(cache.ages))
+        cache.push(entry.numpy())
+        assert_allclose(estimate.context, whole.context[:, step], atol=1e-5)
+        assert_allclose(estimate.seated_logit, whole.seated_logit[:, step], atol=1e-5)
+
+
+def test_the_adapter_sees_the_past_of_its_own_episode_and_nothing_else():
+    features = torch.randn(1, 20, FEATURE_COUNT, requires_grad=True)
+    Adapter(SMALL)(features, (torch.arange(20) >= 8)[None]).context[0, 14].sum().backward()
+    assert features.grad[0].abs().sum(dim=1).nonzero()[:, 0].tolist() == list(range(8, 15))
+
+
+def test_info_nce_by_hand():
+    embedding = torch.tensor([[1.0, 0.0], [2.0, 0.0], [0.0, 1.0]])
+    assert_allclose(
+        regime_info_nce(embedding, torch.tensor([0, 0, 1]), 0.5), -np.log(np.e**2 / (np.e**2 + 1)), rtol=1e-6
+    )
+
+
+@torch.no_grad()
+def test_the_shipped_graph_matches_the_training_pass_step_for_step():
+    recording = deftouch.evaluate("peg", episodes=1, record=True).recordings[0].streams
+    policy, interface = deftouch.load("peg"), AssemblyInterface(0.06, 1)
+    policy.reset(1)
+    adapter = Adapter(AdapterConfig(**policy.contract.made_by["settings"]["adapter"]))
+    weights = load_file(SHIPPED / "peg" / WEIGHTS_FILE)
+    adapter.load_state_dict({name: weights[f"adapter.{name}"] for name in adapter.state_dict()})
+    features, contexts = [], []
+    for pose, wrench in zip(recording["pose"].values, recording["wrench"].values, strict=True):
+        observation = Observation(Pose.from_vector(pose[None]), wrench[None], np.zeros(1))
+        features.append(interface.features(observation, np.array([7.5])))
+        action = policy.act(observation)
+        shift = (action.setpoint.position - pose[:3]) / policy.contract.execution["reach_m"]
+        interface.decode(np.c_[shift, -1], action.done)
+        contexts.append(action.notes["context"][0])
+    whole = adapter(torch.from_numpy(np.stack(features, axis=1)), torch.zeros(1, len(features)))
+    assert len(contexts) > adapter.config.window
+    assert_allclose(contexts, whole.context[0], atol=1e-3)
+
+
+def test_the_teacher_learns_and_every_context_value_varies(tmp_path):
+    env, rates = AssemblyEnv(InsertTask(), 256, seed=0), []
+    agent = ActorCritic(env.reset(), (64, 64))
+
+    def rollout():
+        step, rows = env.reset(), []
+        for _ in range(200):
+            features = torch.from_numpy(np.c_[step.features, step.context])
+            step, outcome = env.step(agent.actor.mlp(features).detach().numpy())
+            rows.append(np.c_[outcome.succeeded, step.context])
+        rates.append(np.sum(rows, axis=(0, 1))[0])
+        return np.std(rows, axis=(0, 1))[1:]
+
+    rollout()
+    oracle = Oracle(0.15, np.random.default_rng(0))
+    run_ppo("teacher", agent, env, oracle, PPOConfig(40), Workspace(tmp_path, {}), lambda *_: None)
+    assert (rollout() > 0.1).all()
+    assert rates[1] > 1.3 * rates[0]
+
+
+def test_training_resumes_exports_and_never_mixes_runs(tmp_path):
+    part = tmp_path / "pin.toml"
+    part.write_text('kind = "insert"\ndiameter_mm = 6\ndepth_mm = 12\nclearance_mm = 0.4\n')
+    out, stages = tmp_path / "pin", []
+
+    def interrupt(stage, done, total, detail=""):
+        if stage == "fine-tuning":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        deftouch.train_assembly(part, out, preset="smoke", progress=interrupt)
+    with pytest.raises(deftouch.DeftouchError, match="has not finished"):
+        deftouch.load(out)
+    deftouch.train_assembly(part, out, preset="smoke", progress=lambda stage, *_: stages.append(stage))
+    assert set(stages) == {"fine-tuning", "export"}
+    assert deftouch.evaluate(out, episodes=2, rig="fast").settings["task"] == "pin"
+
+    with pytest.raises(deftouch.DeftouchError, match="another seed"):
+        deftouch.train_assembly(part, out, preset="smoke", seed=1)
+    part.write_text(part.read_text().replace("0.4", "0.3"))
+    with pytest.raises(deftouch.DeftouchError, match="another part"):
+        deftouch.train_assembly(part, out, preset="smoke")
+    with pytest.raises(deftouch.DeftouchError, match="already holds"):
+        deftouch.train_assembly("peg", tmp_path, preset="smoke")

@@ -1,0 +1,101 @@
+"""The shipped policies, at sizes that CI can afford. results/ has the full-size figures."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import deftouch
+from deftouch.core.errors import DeftouchError, PromptError
+from deftouch.policy.bundle import CONTRACT_FILE, SHIPPED
+
+
+def forces(result):
+    return np.array([[trial["executed_force_n"], trial["prompt_force_n"]] for trial in result.trials]).T
+
+
+@pytest.mark.parametrize(("rig", "least"), [("fine", 38), ("arm", 35)])
+def test_the_peg_seats_gently_and_stops_by_itself(rig, least):
+    result = deftouch.evaluate("peg", rig=rig, episodes=40, seed=7)
+    assert sum(trial["success"] and not trial["timed_out"] for trial in result.trials) >= least
+    assert result.summary()["median_peak_force_n"] < (20 if rig == "fine" else 32)
+
+
+def test_the_peg_seats_in_meshes_made_by_others(real_data):
+    assert deftouch.evaluate("peg", real_data / "nvidia-cad/peg.toml", episodes=8, seed=7).successes >= 7
+
+
+@pytest.mark.parametrize("rig", ["fine", "arm"])
+def test_wiping_follows_even_prompts_on_unseen_objects(force_log, rig):
+    levels = [3.0, 7.0, 18.0, 32.0]
+    policy = deftouch.load("wipe").prompted([force_log(np.full(300, level), axis=(0.6, -0.8, 0)) for level in levels])
+    result = deftouch.evaluate(policy, rig=rig, episodes=12, seed=7)
+    executed, prompted = forces(result)
+    assert result.successes >= 11
+    assert_allclose(prompted, levels * 3)
+    assert (np.abs(executed - prompted) <= np.maximum(0.1 * prompted, 0.5)).all()
+
+
+def test_wiping_follows_the_order_of_a_prompts_forces(force_log):
+    rise = np.linspace(6, 24, 400)
+    result = deftouch.evaluate(deftouch.load("wipe").prompted([force_log(rise), force_log(rise[::-1])]), episodes=2)
+    assert all(trial["force_mae_n"] < 0.12 * trial["prompt_force_n"] for trial in result.trials)
+
+
+def test_wiping_follows_real_people(real_data):
+    recordings = [deftouch.read(path) for path in sorted(real_data.glob("kuleuven-contour-peg/contour/*.dat"))]
+    result = deftouch.evaluate(deftouch.load("wipe").prompted(recordings), episodes=12, seed=7)
+    assert result.successes == 12
+    assert_allclose(*forces(result), rtol=0.1)
+    assert any("pressing direction" in note for note in result.notes)
+
+
+def test_wiping_needs_no_fingertip_sensors(force_log):
+    class WristOnly:
+        policy = deftouch.load("wipe").prompted(force_log(np.full(300, 12.0)))
+        reset = policy.reset
+
+        def act(self, observation):
+            return self.policy.act(replace(observation, fingertip_wrench=None, tactile=None))
+
+    result = deftouch.evaluate(WristOnly(), "wipe", episodes=3)
+    assert result.successes == 3
+    assert_allclose(result.summary()["executed_force_n"], 12.0, rtol=0.1)
+
+
+@pytest.mark.parametrize(
+    "force", [np.full(300, 60.0), np.full(300, 38.0), np.repeat([10.0, 48.0, 12.0], [300, 100, 300])]
+)
+def test_a_prompt_outside_the_trained_range_is_refused(force_log, force):
+    with pytest.raises(PromptError, match="outside the range"):
+        deftouch.load("wipe").prompted(force_log(force))
+
+
+def test_a_policy_without_a_prompt_does_not_move():
+    with pytest.raises(DeftouchError, match="needs a prompt"):
+        deftouch.load("wipe").reset(1)
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "reason"),
+    [
+        (CONTRACT_FILE, json.dumps({"format_version": 2}), "Upgrade"),
+        (CONTRACT_FILE, "{", "not a readable contract"),
+        (CONTRACT_FILE, json.dumps({"format_version": 1}), "not a readable contract"),
+        ("step.onnx", "version 1", "missing or damaged"),
+    ],
+)
+def test_a_newer_or_damaged_bundle_is_refused(tmp_path, file, content, reason):
+    shutil.copytree(SHIPPED / "peg", tmp_path / "peg")
+    (tmp_path / "peg" / file).write_text(content)
+    with pytest.raises(DeftouchError, match=reason):
+        deftouch.load(tmp_path / "peg")
+
+
+def test_shipped_bundles_are_small_and_name_no_machines_paths():
+    files = [path.read_bytes() for path in SHIPPED.glob("*/*")]
+    assert 0 < sum(map(len, files)) < 25e6
+    assert not any(b"site-packages" in content or b"src/deftouch" in content for content in files)

@@ -1,0 +1,40 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from deftouch.cli.main import main; sys.exit(main())"
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    command = [sys.executable, "-c", WITHOUT_TORCH, "demo", "--out", tmp_path_factory.mktemp("demo"), "--json"]
+    environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"} | {"MUJOCO_GL": "disable"}
+    return json.loads(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
+
+
+def test_the_demo_needs_no_torch_or_gl_and_presses_as_prompted(demo):
+    assert list(demo["wipe"]) == ["light", "medium", "heavy"]
+    assert all(row["success"] for row in (*demo["wipe"].values(), demo["peg"]))
+    assert all(
+        row["executed_force_n"] == pytest.approx(row["prompt_force_n"], rel=0.1) for row in demo["wipe"].values()
+    )
+
+
+def test_the_page_draws_in_a_browser_without_errors_or_outside_files(demo, tmp_path):
+    browser = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    flags += f" disable-sync dump-dom enable-logging=stderr user-data-dir={tmp_path}"
+    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    done = subprocess.run(
+        [browser, *(f"--{flag}" for flag in flags.split()), demo["report"]], capture_output=True, text=True, timeout=120
+    )
+    page = re.sub(r"<script>.*?</script>", "", done.stdout, flags=re.DOTALL)
+    assert "Uncaught" not in done.stderr
+    assert page.count('class="plot js-plotly-plot"') == 3
+    assert len(re.findall(r"<output>[\d.]+ s, [\d.]+ N</output>", page)) == 2
+    assert not re.search(r'(src|href)="(?!data:)', page)
