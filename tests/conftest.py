@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,28 @@ from deftouch.sim.scenes import Conditions, draw_scenes
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+WITHOUT_TORCH = """
+import sys
+
+class NoTorch:
+    def find_spec(self, name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError(name=name)
+
+sys.meta_path.insert(0, NoTorch())
+from deftouch.cli.main import main
+sys.exit(main())
+"""
+
+
+@pytest.fixture(scope="session")
+def run_without_torch():
+    """Run a command as the base install would on a machine with no display."""
+    environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"} | {"MUJOCO_GL": "disable"}
+    return lambda *words: subprocess.run(
+        [sys.executable, "-c", WITHOUT_TORCH, *words], env=environment, capture_output=True
+    )
 
 
 @pytest.fixture(scope="session")

@@ -93,9 +93,8 @@ def test_a_mistake_gives_one_message_and_status_2_and_harms_no_file(capsys, comm
     assert (sorted(Path().rglob("*")), Path("mine/report.html").read_text()) == (before, "my own page")
 
 
-def test_training_without_its_extra_names_the_install_command():
-    code = "import sys; sys.modules['torch'] = None; from deftouch.cli.main import main; sys.exit(main(sys.argv[1:]))"
-    done = subprocess.run([sys.executable, "-c", code, "train", "assembly", "peg", "--out", "x"], capture_output=True)
+def test_training_without_its_extra_names_the_install_command(run_without_torch):
+    done = run_without_torch("train", "assembly", "peg", "--out", "run")
     assert done.returncode == 2
     assert b"[train]" in done.stderr
 

@@ -34,11 +34,10 @@ def test_assembly_features_hold_the_readings_along_the_targets_axes():
     assert_allclose(interface.features(Observation(Pose.at([[0.001, 0, 0.01]]), wrench, np.zeros(1)), threshold), first)
 
 
-def test_the_sweep_is_unbroken_and_passes_close_to_every_place_that_the_hole_may_be():
-    path = assembly.spiral_point(np.arange(0, 30, 0.005))
-    assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() < 3e-4
+def test_the_sweep_passes_close_to_every_place_that_the_hole_may_be():
+    path = assembly.spiral_point(np.arange(0, 9, 0.005))
     holes = np.random.default_rng(0).uniform(-0.004, 0.004, (200, 1, 2))
-    assert np.linalg.norm(holes - path[:1800], axis=-1).min(axis=1).max() < 0.00075
+    assert np.linalg.norm(holes - path, axis=-1).min(axis=1).max() < 0.00075
 
 
 @given(st.integers(0, 999))

@@ -79,6 +79,8 @@ def test_the_paper_preset_has_the_papers_sizes_and_every_weight_learns(dataset):
     (references, windows, targets), model = batch_of(dataset, config), CtpModel(config)
     references.present[:] = torch.tensor([[1.0], [0.0]])
     windows.has_touch[:] = 1.0
+    for optional in (references.motion, references.fingertips, references.maps):
+        optional.normal_()
     assert (references.time.shape, model.encoder(*references).shape) == ((2, 128), (2, 16, 128))
     assert (windows.maps.shape, targets.actions.shape) == ((2, 8, 2, 35, 20, 3), (2, 32, 10))
     sum(model.losses(references, windows, targets).values()).backward()

@@ -3,18 +3,13 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 
-WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from deftouch.cli.main import main; sys.exit(main())"
-
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    command = [sys.executable, "-c", WITHOUT_TORCH, "demo", "--out", tmp_path_factory.mktemp("demo"), "--json"]
-    environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"} | {"MUJOCO_GL": "disable"}
-    return json.loads(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
+def demo(tmp_path_factory, run_without_torch):
+    return json.loads(run_without_torch("demo", "--out", tmp_path_factory.mktemp("demo"), "--json").stdout)
 
 
 def test_the_demo_needs_no_torch_or_gl_and_presses_as_prompted(demo):

@@ -31,7 +31,9 @@ def play_across(exact_rig, hold, task, directions):
 def mesh_part(tmp_path):
     def write(peg_radius=5.0, lift=0.0, text=MESHES):
         centre = np.array([30.0, -20.0, 0.0])
-        peg = trimesh.creation.cylinder(peg_radius, 40.0, sections=48).apply_translation(np.add(centre, [0, 0, 20 + lift]))
+        peg = trimesh.creation.cylinder(peg_radius, 40.0, sections=48).apply_translation(
+            np.add(centre, [0, 0, 20 + lift])
+        )
         profile = [[0, -4], [12, -4], [12, 15], [5.3, 15], [5.3, 0], [0, 0]]
         peg.export(tmp_path / "peg.stl")
         trimesh.creation.revolve(profile, sections=48).apply_translation(centre).export(tmp_path / "socket.stl")
@@ -44,7 +46,9 @@ def mesh_part(tmp_path):
 @pytest.mark.parametrize("clearance_mm", [0.5, 0.114])
 def test_the_measured_clearance_is_the_stated_one(exact_rig, hold, clearance_mm):
     task = InsertTask("peg", replace(PEG, clearance_mm=clearance_mm))
-    assert_allclose(play_across(exact_rig, hold, task, np.linspace(0, 3, 7)) * 1e3, clearance_mm, rtol=0.1)
+    give_under_load_mm = 0.012
+    measured = play_across(exact_rig, hold, task, np.linspace(0, 3, 7)) * 1e3
+    assert_allclose(measured, clearance_mm, rtol=0.1, atol=give_under_load_mm)
 
 
 def test_a_part_given_as_meshes_collides_as_those_meshes(exact_rig, hold, mesh_part):

@@ -28,7 +28,8 @@ def test_every_rig_gives_the_step_response_of_the_same_spring_and_damper(exact_r
     seen = hold(exact_rig(name, InsertTask(), start=ALOFT), ALOFT + step, 1.8)
     time = 0.06 * np.arange(1, len(seen) + 1)
     expected = ALOFT + np.outer(1 - np.exp(-time * 1000 / 400), step)
-    assert_allclose([one.pose.position[0] for one in seen], expected, atol=2.5e-4)
+    # The coarse step and the admittance's virtual mass each make the start a little late.
+    assert_allclose([one.pose.position[0] for one in seen], expected, atol=1e-4 if name == "fine" else 4e-4)
 
 
 @pytest.mark.parametrize("name", RIGS)
@@ -53,7 +54,7 @@ def test_observations_match_the_truth_with_noise_off(exact_rig, hold, name):
     assert_allclose(first.wrench, 0.0, atol=1e-6)
 
     seen = hold(rig, ON_THE_RIM - target + [0.002, 0, -0.01], 1.5, turn=(0, 0, 0.1))[-1]
-    assert_allclose(seen.pose.position[0] + target, rig.stage.tip()[0], atol=1e-5)
+    assert_allclose(seen.pose.position[0] + target, rig.pose_of("tool").position[0], atol=1e-5)
     assert_allclose(rotate(seen.pose.rotation, seen.wrench[:, :3]), rig.contact_force, atol=0.02)
     assert_allclose(rig.contact_force[0, 2], 10.0, rtol=0.02)
     assert_allclose(seen.peak_force, np.linalg.norm(rig.contact_force), rtol=0.03)
@@ -77,9 +78,11 @@ def test_the_dead_zone_swallows_its_share_of_the_pull(exact_rig, hold):
 def test_latency_delays_the_response_by_that_long(exact_rig, hold, name, latency):
     def left(delay):
         seen = hold(exact_rig(name, InsertTask(), latency=delay, start=ALOFT), ALOFT + np.array([0.01, 0, 0]), 0.6)
-        return 0.01 - seen[-1].pose.position[0, 0]
+        return np.log([0.01 - one.pose.position[0, 0] for one in seen])
 
-    assert_allclose(0.4 * np.log(left(latency) / left(0.0)), latency, atol=0.005)
+    prompt = left(0.0)
+    decay_rate = (prompt[-2] - prompt[-1]) / 0.06
+    assert_allclose((left(latency)[-1] - prompt[-1]) / decay_rate, latency, atol=0.002)
 
 
 @pytest.mark.parametrize("axis", np.eye(3))

@@ -7,8 +7,8 @@ from deftouch.core.control_spec import ControlSpec
 from deftouch.core.pose import Pose
 from deftouch.core.wrench import rotate_wrench
 
-INERTIA_TIME = 0.01
-"""The virtual mass over the damping [s]. It smooths sensor noise; more of it would add lag to the force loop."""
+INERTIA_TIME = 0.03
+"""The virtual mass over the damping [s]. With less, an arm bounces on a rigid surface; more only adds lag."""
 
 
 class Admittance:

@@ -11,8 +11,10 @@ from deftouch.core.wrench import rotate_wrench
 REACH = np.array([0.015, 0.015, 0.012])
 """How far a full action puts the set-point from the tool [m]."""
 DRIFT_TIME = 0.5
-SWEEP_RADIUS, SWEEP_PITCH, SWEEP_SPEED = 0.0065, 0.0013, 0.012
-SWEEP_LOOKAHEAD = 0.002
+SWEEP_RADIUS, SWEEP_PITCH = 0.0062, 0.0012
+SWEEP_SPEED, SWEEP_TURN_RATE = 0.02, 8.0
+SWEEP_SATURATION = 0.002
+"""The distance from the spiral's point at which the sweep nears its full pull [m]."""
 
 FEATURES: dict[str, tuple[int, str, float | tuple[float, ...]]] = {
     "position": (3, "m", (0.005, 0.005, 0.015)),
@@ -32,12 +34,16 @@ ACTION_COUNT = 4
 
 
 def spiral_point(time: Array) -> Array:
-    """(batch, 2): a point that spirals out from the told target and back in, at a steady speed, again and again."""
-    laps = time * SWEEP_SPEED * SWEEP_PITCH / (np.pi * SWEEP_RADIUS**2)
-    outward = laps % 2 < 1
-    share = np.sqrt(np.where(outward, laps % 1, 1 - laps % 1))
-    angle = 2 * np.pi * SWEEP_RADIUS / SWEEP_PITCH * (laps // 1 + np.where(outward, share, 1 - share))
-    return SWEEP_RADIUS * share[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    """(batch, 2): a point that spirals out from the told target, then starts again between its earlier turns.
+
+    The time to reach a radius is that for the turns plus that for the path, so tight turns are taken slowly.
+    An arm with delay would swing wide on them otherwise, and leave gaps.
+    """
+    per_radius, per_area = 2 * np.pi / (SWEEP_PITCH * SWEEP_TURN_RATE), np.pi / (SWEEP_PITCH * SWEEP_SPEED)
+    lap, elapsed = np.divmod(time, per_radius * SWEEP_RADIUS + per_area * SWEEP_RADIUS**2)
+    radius = (np.sqrt(per_radius**2 + 4 * per_area * elapsed) - per_radius) / (2 * per_area)
+    angle = 2 * np.pi * radius / SWEEP_PITCH + np.pi * lap
+    return radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
 
 
 class AssemblyInterface:
@@ -60,7 +66,7 @@ class AssemblyInterface:
         self._position = pose.position.copy()
         self._drift += (velocity - self._drift) * self._period / DRIFT_TIME
         wrench = rotate_wrench(pose.rotation, observation.wrench)
-        self._sweep = np.tanh((spiral_point(self._time) - pose.position[:, :2]) / SWEEP_LOOKAHEAD)
+        self._sweep = np.tanh((spiral_point(self._time) - pose.position[:, :2]) / SWEEP_SATURATION)
         self._time += self._period * ((self._time > 0) | (norm(observation.wrench[:, :3]) > CONTACT_FORCE))
         values = [pose.position, pose.rotation_vector(), velocity, self._drift, wrench, self._sweep]
         return np.clip(np.column_stack([*values, force_threshold, self._previous_shift]) / _SCALE, -8.0, 8.0).astype(

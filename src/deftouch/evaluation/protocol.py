@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from deftouch.core.episode import Episode
+from deftouch.core.errors import require_choice, require_range
 from deftouch.core.progress import Progress
 from deftouch.core.protocols import Policy
 from deftouch.evaluation.demonstrations import demonstrate
 from deftouch.evaluation.simulated import Trial, run_batch
 from deftouch.policy.prompted import PromptedPolicy
 from deftouch.sim.demonstrators.behaviours import Behaviour
-from deftouch.sim.rigs.catalog import make_rig
-from deftouch.sim.scenes import Conditions, Scenes, draw_scenes, generator
+from deftouch.sim.rigs.catalog import LATENCY_RANGES, make_rig
+from deftouch.sim.scenes import MAX_SEED, Conditions, Scenes, draw_scenes, generator
 from deftouch.sim.tasks.base import Task
 
 BATCH_SIZE = 200
+MAX_LATENCY_MS = 500
 REFERENCE_FORCE_BANDS = ((3.0, 6.0), (6.0, 12.0), (12.0, 22.0), (22.0, 32.0))
 """Each object has one even reference from within each of these four bands [N]."""
 REFERENCES_PER_OBJECT = len(REFERENCE_FORCE_BANDS)
@@ -33,6 +35,11 @@ class Plan:
     conditions: Conditions
     objects: Sequence[str]
     latency: float | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("rig", self.rig, LATENCY_RANGES)
+        require_range("seed", self.seed, 0, MAX_SEED)
+        require_range("latency_ms", (self.latency or 0.0) * 1e3, 0, MAX_LATENCY_MS)
 
     def scenes(self, purpose: str, trials: range, conditions: Conditions) -> Scenes:
         names: Sequence[str | None] = self.objects or (None,)
@@ -53,6 +60,7 @@ def run_plan(plan: Plan, policy: Policy, *, record: bool, progress: Progress) ->
     # Whole cycles of prompts, so that a trial meets the same prompt in any batch.
     cycle = max(len(prompts), 1)
     size = min(int(np.ceil(BATCH_SIZE / cycle)) * cycle, plan.episodes)
+    progress("trials", 0, plan.episodes, "building the scene")
     rig = make_rig(plan.rig, plan.task, size, latency=plan.latency)
     trials: list[Trial] = []
 

@@ -19,6 +19,7 @@ class Workspace:
 
     def __init__(self, out: Path, settings: dict[str, Any]) -> None:
         self._settings = json.loads(json.dumps(settings))
+        self._commit = _commit()
         self._folder = out / "training"
         claim_folder(out, "training/settings.json", self._settings)
         self._curves = SummaryWriter(self._folder / "curves")
@@ -53,7 +54,7 @@ class Workspace:
 
     def provenance(self, command: str) -> dict[str, Any]:
         self._curves.close()
-        return {"command": command, "version": version("deftouch"), "commit": _commit()} | self._settings
+        return {"command": command, "version": version("deftouch"), "commit": self._commit} | self._settings
 
 
 def _commit() -> str | None:

@@ -98,8 +98,10 @@ class MeshGeometry:
 
     def build(self, spec: mujoco.MjSpec, fixture: mujoco.MjsBody, held: mujoco.MjsBody, *, coarse: bool) -> None:
         for body, mesh in ((fixture, self._fixed), (held, self._held)):
-            convex = mesh.is_watertight and abs(mesh.volume) > 0.999 * mesh.convex_hull.volume
-            asset = spec.add_mesh(name=body.name, uservert=mesh.vertices.ravel(), userface=mesh.faces.ravel())
+            convex = mesh.is_watertight and abs(mesh.volume) > 0.9999 * mesh.convex_hull.volume
+            # A convex mesh's hull is the same surface, often with far fewer triangles to test.
+            shape = mesh.convex_hull if convex else mesh
+            asset = spec.add_mesh(name=body.name, uservert=shape.vertices.ravel(), userface=shape.faces.ravel())
             asset.octree_maxdepth = OCTREE_DEPTH
             body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH if convex else mujoco.mjtGeom.mjGEOM_SDF, meshname=body.name)
 

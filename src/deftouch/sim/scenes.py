@@ -48,7 +48,6 @@ def draw_scenes(
     trials: Iterable[int],
 ) -> Scenes:
     """One scene for each of `trials`, under the conditions of the same index."""
-    require_range("seed", seed, 0, MAX_SEED)
     scenes = []
     for trial, condition in zip(trials, conditions, strict=True):
         rng = generator(purpose, seed, trial)

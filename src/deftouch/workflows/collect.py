@@ -10,7 +10,7 @@ from deftouch.data.claim import require_empty
 from deftouch.data.store import save_episode
 from deftouch.evaluation.demonstrations import demonstrate
 from deftouch.sim.demonstrators.behaviours import Behaviour
-from deftouch.sim.scenes import TRAINING, draw_scenes, generator
+from deftouch.sim.scenes import MAX_SEED, TRAINING, draw_scenes, generator
 from deftouch.sim.tasks.catalog import make_task
 
 MAX_EPISODES = 20_000
@@ -24,6 +24,7 @@ def collect(
     """Write `episodes` successful demonstrations on training objects, in pairs that share a behaviour."""
     require_choice("task to demonstrate", task, ["wipe"])
     require_range("episodes", episodes, 1, MAX_EPISODES)
+    require_range("seed", seed, 0, MAX_SEED)
     folder, chosen = Path(out), make_task(task)
     require_empty(folder)
     saved = tried = discarded = 0

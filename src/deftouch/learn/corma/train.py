@@ -72,6 +72,7 @@ def train_corma(
     run_ppo("fine-tuning", agent, env, Inferred(adapter, env.count), config.fine_tuning, workspace, progress)
 
     progress("export", 0, 1)
+    export_weights(nn.ModuleDict({"adapter": adapter, "agent": agent}), out)
     held_out = AssemblyEnv(task, config.environments, seed, first_trial=HELD_OUT_FIRST_TRIAL)
     context_r2 = score_adapter(adapter, agent, held_out, SEQUENCE_STEPS)
     cache = AttentionCache(2, *config.adapter.cache_shape)
@@ -81,7 +82,6 @@ def train_corma(
         "ages": (torch.from_numpy(cache.ages), 0),
     }
     export_graph(DeployedStep(adapter, agent), inputs, ["action", "context", "seated", "entry"], out / "step.onnx")
-    export_weights(nn.ModuleDict({"adapter": adapter, "agent": agent}), out)
     contract = Contract(
         method="corma",
         task=task.name,

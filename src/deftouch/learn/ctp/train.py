@@ -140,6 +140,7 @@ def _flow_loss(model: CtpModel, data: Demonstrations, pool: Sequence[int]) -> fl
 
 @torch.no_grad()
 def _export(model: CtpModel, data: Demonstrations, out: Path) -> None:
+    export_weights(model, out)
     references, windows, targets = data.batch(data.training, np.random.default_rng(0))
     planner_inputs = {"prompt": model.encoder(*references)} | windows._asdict() | {"noise": targets.actions}
     for name, module, inputs, outputs in (
@@ -147,4 +148,3 @@ def _export(model: CtpModel, data: Demonstrations, out: Path) -> None:
         ("planner", model.planner, planner_inputs, ["actions", "finished"]),
     ):
         export_graph(module, {key: (value[:2], 0) for key, value in inputs.items()}, outputs, out / f"{name}.onnx")
-    export_weights(model, out)

@@ -8,7 +8,6 @@ from mujoco.batch import Batch
 
 from deftouch.contact.payload import Compensator
 from deftouch.core.arrays import Array, norm
-from deftouch.core.errors import require_range
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
 from deftouch.sim.gripper import Fingertips, build_gripper, grip_effort
@@ -20,7 +19,6 @@ from deftouch.sim.tasks.base import Task
 SENSOR_HEIGHT = 0.17
 """Of the wrist sensor above the tool centre point [m]."""
 FORCE_WINDOW = 0.01
-MAX_LATENCY = 0.5
 TARE_SAMPLES = 40
 
 
@@ -37,7 +35,6 @@ class Rig(ABC):
     def __init__(
         self, name: str, task: Task, count: int, timestep: float, latency: tuple[float, float], noisy: bool
     ) -> None:
-        require_range("latency_ms", latency[1] * 1e3, 0, MAX_LATENCY * 1e3)
         self.name, self.task, self.count, self.timestep = name, task, count, timestep
         self.model = self._compile()
         self.batch = Batch(self.model, count)
