@@ -15,6 +15,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Path("wipe.toml").write_text('kind = "insert"\ndiameter_mm = 8\ndepth_mm = 25\nclearance_mm = 0.5\n')
     Path("mine").mkdir()
     Path("mine/report.html").write_text("my own page")
     for name, force in (("press", 12), ("idle", 0), ("crush", 80)):
@@ -76,6 +77,11 @@ def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
         ("eval wipe --prompt crush.csv", "outside the range"),
         ("eval wipe --prompt gone.csv", "no file"),
         ("eval nowhere:make --task peg", "Cannot find"),
+        ("eval json:loads --task peg", "without arguments"),
+        ("eval builtins:object --task peg", "lacks a policy's"),
+        ("eval wipe --task wipe.toml", "cannot do wipe"),
+        ("eval peg --height-offset-mm 10", "height_offset_mm must be between"),
+        ("eval peg --out press.csv/run", "press.csv"),
         ("collect peg --out data", "Choose from: wipe"),
         ("collect wipe --out mine", "already holds"),
         ("train assembly wipe --out run", "not an assembly task"),
@@ -104,8 +110,19 @@ def test_a_users_own_policy_is_judged_by_its_factory(capsys, monkeypatch):
     assert run_json(capsys, "eval own_policy:PressDown --task peg --episodes 2")["failures"] == {"missed_hole": 2}
 
 
+def test_the_scripted_baseline_finds_the_hole(capsys, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    assert run_json(capsys, "eval spiral_search:SpiralSearch --task peg --episodes 8")["successes"] >= 6
+
+
 def test_the_prompting_example_runs():
     printed = subprocess.run(
         [sys.executable, EXAMPLES / "prompt_from_arrays.py"], capture_output=True, check=True
     ).stdout
     assert b"3 of 3" in printed
+
+
+def test_a_command_that_exits_straight_after_reading_a_log_exits_cleanly():
+    command = [sys.executable, "-c", "import deftouch; deftouch.read('idle.csv')"]
+    runs = [subprocess.Popen(command) for _ in range(8)]
+    assert [run.wait() for run in runs] == [0] * 8

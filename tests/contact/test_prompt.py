@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from deftouch.contact.prompt import understand_prompt
+from deftouch.core.episode import Stream
 from deftouch.core.errors import PromptError
 from deftouch.data.read import read
 
@@ -46,13 +47,35 @@ def test_a_recording_that_begins_in_contact_is_not_tared(force_log, force):
         (np.where(np.abs(TIME - 3) < 0.1, 10.0, 0.0), "no contact"),
         (np.full(20, 10.0), "lasts 0.19 s"),
         (10 * np.c_[np.cos(2 * TIME), np.sin(2 * TIME), 0 * TIME], "no dominant direction"),
+        (np.full(600, 2.0), "no contact"),
         (8 + 10 * PRESS, "weight, bias or contact"),
+        (2.8 + 7 * PRESS, "weight, bias or contact"),
+        (-8 + 3 * PRESS, "weight, bias or contact"),
+        (8 + 15 * (np.abs(TIME - 3) < 0.4), "weight, bias or contact"),
         (np.where(TIME < 3, 10, np.nan), "not finite"),
     ],
 )
 def test_refusals_give_the_reason(force_log, force, reason):
     with pytest.raises(PromptError, match=reason):
         understand(force_log(force))
+
+
+def test_friction_and_wander_on_a_steady_press_are_not_taken_for_the_only_contact(force_log):
+    for force in (np.c_[4 * PRESS, 0 * TIME, 10 + 0 * TIME], 10 + 1.5 * np.sin(np.pi * TIME / 1.5) ** 3):
+        assert_allclose(understand(force_log(force)).force.mean(), 10.2, rtol=0.04)
+
+
+def test_a_steady_load_on_a_tool_that_stands_still_is_refused(force_log):
+    recording = force_log(np.full(600, 8.0))
+    recording.streams["position"] = Stream(TIME, np.random.default_rng(0).normal(0, 2e-5, (600, 3)))
+    with pytest.raises(PromptError, match="weight, bias or contact"):
+        understand(recording)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_short_light_phase_is_kept(force_log, order):
+    force = np.where(TIME < 5.2, 20.0, 5.0)[::order]
+    assert_allclose(understand(force_log(force)).force.mean(), force.mean(), rtol=0.01)
 
 
 def test_real_people_are_read_at_the_force_that_they_pressed_with(real_data):

@@ -46,7 +46,8 @@ def test_the_grasp_baseline_latches_once_the_fingers_rest_and_clears_when_they_o
     def read(value, opening, closing=True):
         return baseline.remove(ONE, np.full((1, 2, 6), value), np.array([opening]), np.array([closing]))[0, 0, 0]
 
-    assert [read(0.0, 0.05), read(30.0, 0.04), *(read(60.0, 0.03) for _ in range(6))] == [0.0] * 8
+    assert [read(0.1, 0.05) for _ in range(9)] == [0.0] * 9, "fingers that are slow to start have not settled"
+    assert [read(30.0, 0.04), *(read(60.0, 0.03) for _ in range(6))] == [0.0] * 7
     assert read(65.0, 0.029) == 5.0
     assert read(20.0, 0.035, closing=False) == 0.0
 

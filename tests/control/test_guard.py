@@ -16,8 +16,9 @@ LIMITS = Limits(force=30, speed=0.05, step=0.04, angular_lead=0.2, workspace_low
 CONTROL = ControlSpec(0.05, Gains(1000, 200, 10, 4), LIMITS)
 
 
-def seen(position=(0, 0, 0), force=(0, 0, 0), opening=None):
-    return Observation(Pose.at([position]), np.array([[*force, 0, 0, 0.0]]), np.array([np.linalg.norm(force)]), opening)
+def seen(position=(0, 0, 0), force=(0, 0, 0), sent=None, grip=1.0):
+    command = asked(np.nan_to_num(position) if sent is None else sent, grip=grip)
+    return Observation(Pose.at([position]), np.array([[*force, 0, 0, 0.0]]), np.array([np.linalg.norm(force)]), command)
 
 
 def asked(position, turn=(0, 0, 0), grip=1.0):
@@ -36,9 +37,8 @@ def test_the_pull_is_held_to_the_speed_limit_plus_what_resists_it_and_to_the_for
 
 
 def test_the_setpoint_moves_one_step_at_most():
-    guard = Guard(CONTROL, 1)
-    guard.limit(asked([0, 0, -0.035]), seen(force=(0, 0, 29)))
-    assert_allclose(guard.limit(asked([0, 0, 0.3]), seen()).setpoint.position[0], [0, 0, 0.01], atol=1e-12)
+    sent = Guard(CONTROL, 1).limit(asked([0, 0, 0.3]), seen(sent=(0, 0, -0.035)))
+    assert_allclose(sent.setpoint.position[0], [0, 0, 0.005], atol=1e-12)
 
 
 @given(st.tuples(*[st.floats(-0.1, 0.1)] * 3), st.tuples(*[st.floats(-0.3, 0.3)] * 3), st.floats(-3, 3))
@@ -72,6 +72,13 @@ def test_a_fault_stops_the_tool_where_it_is_keeps_the_grip_and_latches(action, o
     assert (guard.cause[0], sent.done[0], sent.grip[0]) == (cause, True, 1.0)
 
 
+@pytest.mark.parametrize("grip", [0.0, 1.0])
+@pytest.mark.parametrize(("position", "force"), [((0.05, 0, 0), (np.nan, 0, 0)), ((np.nan, 0, 0), (0, 0, 0))])
+def test_a_fault_on_the_very_first_step_moves_neither_the_tool_nor_the_gripper(position, force, grip):
+    sent = Guard(CONTROL, 1).limit(asked([0, 0, 0], grip=1 - grip), seen(position, force, (0.05, 0, 0), grip))
+    assert (sent.setpoint.position[0].tolist(), sent.grip[0]) == ([0.05, 0, 0], grip)
+
+
 def test_a_tool_outside_the_workspace_is_stopped():
     guard = Guard(CONTROL, 1)
     assert guard.limit(asked([0.1, 0, 0]), seen((0.11, 0, 0))).done[0]
@@ -96,3 +103,19 @@ def test_the_loop_keeps_a_reckless_policy_slow_and_ends_with_the_contact_relieve
     assert np.abs(np.diff(height)).max() / task.control.period < 1.05 * task.control.limits.speed
     assert_allclose(streams["command"].values[-1, 2], height[-1], atol=1e-9)
     assert 1000 * (height - streams["command"].values[:, 2]).max() <= task.control.limits.force + 1e-6
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, RuntimeError])
+def test_a_policy_that_dies_in_contact_does_not_leave_the_tool_pressing(exact_rig, fault):
+    class Dying(Reckless):
+        def act(self, observation):
+            if observation.wrench[0, 2] > 5:
+                raise fault
+            return super().act(observation)
+
+    task = InsertTask()
+    rig = exact_rig("fine", task, start=[0.012, 0, 0.002])
+    with pytest.raises(fault):
+        run_trials(rig, Dying(), task.control, 3.0)
+    assert abs(rig.observe().command.setpoint.position[0, 2]) < 1e-4
+    assert rig.contact_force[0, 2] < 1.0

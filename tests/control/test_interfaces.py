@@ -7,6 +7,7 @@ from deftouch.control import assembly
 from deftouch.control.prompted import decode_actions, encode_actions
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Observation
+from deftouch.sim.tasks.insert import InsertTask
 
 
 def in_units(features):
@@ -16,14 +17,14 @@ def in_units(features):
 
 
 def test_assembly_features_hold_the_readings_along_the_targets_axes():
-    interface, threshold = assembly.AssemblyInterface(0.1, 1), np.array([7.5])
+    interface, threshold = assembly.AssemblyInterface(assembly.ActionSpace(0.0012), 0.1, 1), np.array([7.5])
     wrench = np.array([[0, 0, 5.0, 0, 0.02, 0]])
-    first = interface.features(Observation(Pose.at([[0.001, 0, 0.01]]), wrench, np.zeros(1)), threshold)
+    first = interface.features(Observation(Pose.at([[0.001, 0, 0.01]]), wrench, np.zeros(1), None), threshold)
     assert_allclose(in_units(first)["velocity"], 0.0)
     action = interface.decode(np.array([[0.5, 0, -3.0, -1.0]]), np.zeros(1, bool))
     assert_allclose(action.setpoint.position, [[0.0085, 0, -0.002]])
 
-    later = Observation(Pose.at([[0.002, 0, 0.008]], [0.1, 0, 0]), wrench, np.zeros(1))
+    later = Observation(Pose.at([[0.002, 0, 0.008]], [0.1, 0, 0]), wrench, np.zeros(1), None)
     found = in_units(interface.features(later, threshold))
     assert_allclose(found["velocity"], [0.01, 0, -0.02], atol=1e-8)
     assert_allclose(found["rotation"], [0.1, 0, 0], atol=1e-7)
@@ -31,11 +32,13 @@ def test_assembly_features_hold_the_readings_along_the_targets_axes():
     assert_allclose(found["previous_shift"], [0.5, 0, -1])
 
     interface.reset(np.array([0]))
-    assert_allclose(interface.features(Observation(Pose.at([[0.001, 0, 0.01]]), wrench, np.zeros(1)), threshold), first)
+    assert_allclose(
+        interface.features(Observation(Pose.at([[0.001, 0, 0.01]]), wrench, np.zeros(1), None), threshold), first
+    )
 
 
 def test_the_sweep_passes_close_to_every_place_that_the_hole_may_be():
-    path = assembly.spiral_point(np.arange(0, 9, 0.005))
+    path = InsertTask().action_space.spiral_point(np.arange(0, 9, 0.005))
     holes = np.random.default_rng(0).uniform(-0.004, 0.004, (200, 1, 2))
     assert np.linalg.norm(holes - path, axis=-1).min(axis=1).max() < 0.00075
 

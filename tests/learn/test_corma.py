@@ -54,17 +54,17 @@ def test_info_nce_by_hand():
 @torch.no_grad()
 def test_the_shipped_graph_matches_the_training_pass_step_for_step():
     recording = deftouch.evaluate("peg", episodes=1, record=True).recordings[0].streams
-    policy, interface = deftouch.load("peg"), AssemblyInterface(0.06, 1)
+    policy, interface = deftouch.load("peg"), AssemblyInterface(InsertTask().action_space, 0.06, 1)
     policy.reset(1)
     adapter = Adapter(AdapterConfig(**policy.contract.made_by["settings"]["adapter"]))
     weights = load_file(SHIPPED / "peg" / WEIGHTS_FILE)
     adapter.load_state_dict({name: weights[f"adapter.{name}"] for name in adapter.state_dict()})
     features, contexts = [], []
     for pose, wrench in zip(recording["pose"].values, recording["wrench"].values, strict=True):
-        observation = Observation(Pose.from_vector(pose[None]), wrench[None], np.zeros(1))
+        observation = Observation(Pose.from_vector(pose[None]), wrench[None], np.zeros(1), None)
         features.append(interface.features(observation, np.array([7.5])))
         action = policy.act(observation)
-        shift = (action.setpoint.position - pose[:3]) / policy.contract.execution["reach_m"]
+        shift = (action.setpoint.position - pose[:3]) / InsertTask().action_space.reach
         interface.decode(np.c_[shift, -1], action.done)
         contexts.append(action.notes["context"][0])
     whole = adapter(torch.from_numpy(np.stack(features, axis=1)), torch.zeros(1, len(features)))

@@ -111,6 +111,13 @@ def test_the_exported_graphs_match_torch_and_run_in_the_loop(dataset, tmp_path, 
     assert len(deftouch.evaluate(tmp_path, prompt=folders[0], episodes=1, rig="fast").trials) == 1
 
 
+def test_copies_of_an_episode_count_once(dataset, tmp_path):
+    for copy in ("a", "b"):
+        shutil.copytree(dataset / "000000", tmp_path / "data" / copy)
+    with pytest.raises(deftouch.DeftouchError, match="two or more episodes"):
+        deftouch.train_prompt(tmp_path / "data", tmp_path / "run", preset="smoke")
+
+
 def test_training_never_resumes_on_another_dataset(dataset, tmp_path):
     def stop(stage, *_):
         if stage == "policy":

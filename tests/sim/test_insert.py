@@ -79,7 +79,7 @@ def test_the_height_offset_moves_the_socket(exact_rig, hold):
 def test_the_context_tells_apart_contacts_that_have_the_same_force():
     tips = np.array([[0.003, 0, 0.005], [0.003, 0, 0], [0.00065, 0, -0.0001], [0, -0.00065, -0.0001], [0, 0, -0.025]])
     forces, seated = np.outer([0, 5, 5, 5, 5], [0, 0, 1.0]), np.arange(5) == 4
-    context = ContactContext(0.5, 5)
+    context = ContactContext(0.0013 / 1.75, 0.5, 5)
     first, second = (dict(zip(CONTEXT_NAMES, context.update(tips, forces, seated).T, strict=True)) for _ in range(2))
     assert_allclose(first["onset"], [0, 1, 1, 1, 1])
     assert_allclose(second["onset"], first["onset"] / np.e, rtol=1e-6)

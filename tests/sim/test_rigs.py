@@ -103,7 +103,7 @@ def test_the_unloaded_arm_tracks_within_a_tenth_of_a_millimetre(exact_rig):
     assert max(errors) < 1e-4
 
 
-@pytest.mark.parametrize(("pull", "slips"), [(40.0, False), (70.0, True)])
+@pytest.mark.parametrize(("pull", "slips"), [(40.0, False), (50.0, True)])
 def test_on_the_arm_the_part_slips_only_past_the_grips_friction(exact_rig, pull, slips):
     rig = exact_rig("arm", InsertTask(), start=ALOFT)
     apply_load(rig, "held", [0, 0, pull])

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from deftouch.core.arrays import Array
+from deftouch.core.arrays import Array, norm
 
 SETTLE_TIME = 0.15
 STILL_SPEED = 0.004
+MIN_SQUEEZE = 2.0
 
 
 class GraspBaseline:
-    """Follows the fingertips' readings until closed fingers have come to rest, and holds them from then on."""
+    """Follows the fingertips' readings until they have come to rest on an object, and holds them from then on."""
 
     def __init__(self, count: int, period: float) -> None:
         self._period = period
@@ -24,7 +25,8 @@ class GraspBaseline:
     def remove(self, ids: Array, wrenches: Array, opening: Array, closing: Array) -> Array:
         still = np.abs(opening - self._opening[ids]) < STILL_SPEED * self._period
         self._opening[ids] = opening
-        self._steps_still[ids] = np.where(closing & (still | self.settled[ids]), self._steps_still[ids] + 1, 0)
+        holding = still & (norm(wrenches[..., :3]).min(axis=1) > MIN_SQUEEZE)
+        self._steps_still[ids] = np.where(closing & (holding | self.settled[ids]), self._steps_still[ids] + 1, 0)
         following = ~self.settled[ids]
         self._baseline[ids[following]] = wrenches[following]
         return wrenches - self._baseline[ids]

@@ -1,14 +1,17 @@
 """Finds the stretch of a recording in which the tool presses, and compares such stretches."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import binary_closing
 
 from deftouch.core.arrays import Array, norm
 
 MIN_CONTACT_FORCE = 0.75
+MIN_CONTACT_TIME = 0.5
 BRIDGED_GAP = 0.25
 STROKE_TRAVEL = 0.002
-RAMP_SHARE = 0.75
+RAMP_SHARE, RAMP_TIME = 0.75, 0.25
+"""Force is still building up while it is under this share of what it reaches within this time."""
 
 
 def contact_runs(magnitude: Array, period: float) -> list[slice]:
@@ -25,12 +28,15 @@ def stroke_within(contact: slice, position: Array) -> slice:
     return slice(contact.start + int(moved.argmax()), contact.stop)
 
 
-def without_ramps(span: slice, magnitude: Array) -> slice:
-    """`span` without the build-up of force at its start and the release at its end."""
-    force = magnitude[span]
-    quarter = max(len(force) // 4, 1)
-    lead, tail = (int((side >= RAMP_SHARE * np.median(side[:quarter])).argmax()) for side in (force, force[::-1]))
-    return slice(span.start + lead, max(span.stop - tail, span.start + lead + 1))
+def without_ramps(span: slice, magnitude: Array, period: float) -> slice:
+    """`span` without the build-up of force at its start and the release at its end. A level that is held stays."""
+    force, ahead = magnitude[span], round(RAMP_TIME / period)
+
+    def ramp_length(side: Array) -> int:
+        coming = sliding_window_view(np.pad(side, (0, ahead)), ahead + 1).max(axis=1)
+        return int((side >= RAMP_SHARE * coming).argmax())
+
+    return slice(span.start + ramp_length(force), span.stop - ramp_length(force[::-1]))
 
 
 def over_normalised_time(profile: Array, points: int = 100) -> Array:

@@ -1,5 +1,7 @@
 """What an assembly policy sees and what its actions mean, in training and in deployment alike."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from deftouch.contact.regimes import CONTACT_FORCE
@@ -8,13 +10,7 @@ from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
 from deftouch.core.wrench import rotate_wrench
 
-REACH = np.array([0.015, 0.015, 0.012])
-"""How far a full action puts the set-point from the tool [m]."""
 DRIFT_TIME = 0.5
-SWEEP_RADIUS, SWEEP_PITCH = 0.0062, 0.0012
-SWEEP_SPEED, SWEEP_TURN_RATE = 0.02, 8.0
-SWEEP_SATURATION = 0.002
-"""The distance from the spiral's point at which the sweep nears its full pull [m]."""
 
 FEATURES: dict[str, tuple[int, str, float | tuple[float, ...]]] = {
     "position": (3, "m", (0.005, 0.005, 0.015)),
@@ -33,24 +29,38 @@ FEATURE_COUNT = len(_SCALE)
 ACTION_COUNT = 4
 
 
-def spiral_point(time: Array) -> Array:
-    """(batch, 2): a point that spirals out from the told target, then starts again between its earlier turns.
+@dataclass(frozen=True)
+class ActionSpace:
+    """What an action means, in SI units. It travels in the bundle."""
 
-    The time to reach a radius is that for the turns plus that for the path, so tight turns are taken slowly.
-    An arm with delay would swing wide on them otherwise, and leave gaps.
-    """
-    per_radius, per_area = 2 * np.pi / (SWEEP_PITCH * SWEEP_TURN_RATE), np.pi / (SWEEP_PITCH * SWEEP_SPEED)
-    lap, elapsed = np.divmod(time, per_radius * SWEEP_RADIUS + per_area * SWEEP_RADIUS**2)
-    radius = (np.sqrt(per_radius**2 + 4 * per_area * elapsed) - per_radius) / (2 * per_area)
-    angle = 2 * np.pi * radius / SWEEP_PITCH + np.pi * lap
-    return radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    sweep_pitch: float
+    reach: tuple[float, float, float] = (0.015, 0.015, 0.012)
+    """How far a full action puts the set-point from the tool."""
+    sweep_radius: float = 0.0062
+    sweep_speed: float = 0.02
+    sweep_turn_rate: float = 8.0
+    sweep_saturation: float = 0.002
+    """The distance from the spiral's point at which the sweep nears its full pull."""
+
+    def spiral_point(self, time: Array) -> Array:
+        """(batch, 2): a point that spirals out from the told target, then starts again between its earlier turns.
+
+        The time to reach a radius is that for the turns plus that for the path, so tight turns are taken slowly.
+        An arm with delay would swing wide on them otherwise, and leave gaps.
+        """
+        per_radius = 2 * np.pi / (self.sweep_pitch * self.sweep_turn_rate)
+        per_area = np.pi / (self.sweep_pitch * self.sweep_speed)
+        lap, elapsed = np.divmod(time, per_radius * self.sweep_radius + per_area * self.sweep_radius**2)
+        radius = (np.sqrt(per_radius**2 + 4 * per_area * elapsed) - per_radius) / (2 * per_area)
+        angle = 2 * np.pi * radius / self.sweep_pitch + np.pi * lap
+        return radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
 
 
 class AssemblyInterface:
     """Call `features` once a period, and then `decode`."""
 
-    def __init__(self, period: float, count: int) -> None:
-        self._period = period
+    def __init__(self, space: ActionSpace, period: float, count: int) -> None:
+        self._space, self._period = space, period
         self._position = np.full((count, 3), np.nan)
         self._drift = np.zeros((count, 3))
         self._time = np.zeros(count)
@@ -66,7 +76,8 @@ class AssemblyInterface:
         self._position = pose.position.copy()
         self._drift += (velocity - self._drift) * self._period / DRIFT_TIME
         wrench = rotate_wrench(pose.rotation, observation.wrench)
-        self._sweep = np.tanh((spiral_point(self._time) - pose.position[:, :2]) / SWEEP_SATURATION)
+        to_spiral = self._space.spiral_point(self._time) - pose.position[:, :2]
+        self._sweep = np.tanh(to_spiral / self._space.sweep_saturation)
         self._time += self._period * ((self._time > 0) | (norm(observation.wrench[:, :3]) > CONTACT_FORCE))
         values = [pose.position, pose.rotation_vector(), velocity, self._drift, wrench, self._sweep]
         return np.clip(np.column_stack([*values, force_threshold, self._previous_shift]) / _SCALE, -8.0, 8.0).astype(
@@ -83,5 +94,5 @@ class AssemblyInterface:
         action = np.clip(action, -1.0, 1.0).astype(float)
         action[:, :2] += (action[:, 3:] + 1) / 2 * self._sweep
         self._previous_shift = np.clip(action[:, :3], -1.0, 1.0)
-        position = self._position + self._previous_shift * REACH
+        position = self._position + self._previous_shift * self._space.reach
         return Action(Pose(position, np.tile(np.eye(3), (len(action), 1, 1))), np.ones(len(action)), done)

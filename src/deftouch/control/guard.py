@@ -25,8 +25,6 @@ class Guard:
         self.cause = np.full(count, "", object)
         """Why each member of the batch was stopped, or ''."""
         self._pose = Pose.at(np.zeros((count, 3)))
-        self._setpoint = np.zeros((count, 3))
-        self._grip = np.zeros(count)
         self._fresh = np.ones(count, bool)
 
     @property
@@ -43,20 +41,20 @@ class Guard:
         self._check_action(asked)
         stop = self.tripped | asked.done
         setpoint = self._pose.where(stop, self._trim(self._pose.where(stop, asked.setpoint), observation))
-        self._grip = np.where(stop, self._grip, np.clip(asked.grip, 0.0, 1.0))
-        self._setpoint = setpoint.position.copy()
-        self._fresh[:] = False
-        return replace(asked, setpoint=setpoint, grip=self._grip.copy(), done=stop)
+        grip = np.where(stop, observation.command.grip, np.clip(asked.grip, 0.0, 1.0))
+        return replace(asked, setpoint=setpoint, grip=grip, done=stop)
+
+    def stop(self, observation: Observation) -> Action:
+        return self.limit(replace(observation.command, done=np.ones(len(self.cause), bool)), observation)
 
     def _check_readings(self, observation: Observation) -> None:
         limits, pose = self._control.limits, observation.pose
-        sound = _is_finite(pose.position, pose.rotation, observation.wrench, observation.peak_force)
-        self._trip(~sound, "bad_reading")
+        located = _is_finite(pose.position, pose.rotation)
+        self._trip(~located | ~_is_finite(observation.wrench, observation.peak_force), "bad_reading")
         travel = np.where(self._fresh, 0.0, norm(pose.position - self._pose.position))
-        self._pose = pose.where(sound, self._pose)
-        self._setpoint[self._fresh] = self._pose.position[self._fresh]
-        if observation.opening is None:
-            self._grip[self._fresh] = 1.0
+        # A tool whose pose is unknown stops where it was last seen or, failing that, where it was last sent.
+        self._pose = pose.where(located, observation.command.setpoint.where(self._fresh, self._pose))
+        self._fresh[:] = False
         self._trip(observation.peak_force > limits.force, "over_force")
         self._trip(travel > RUNAWAY_SPEED_RATIO * limits.speed * self._control.period, "over_speed")
         self._trip(norm(pose.position - self._inside_workspace(pose.position)) > WORKSPACE_MARGIN, "out_of_workspace")
@@ -69,7 +67,8 @@ class Guard:
 
     def _trim(self, setpoint: Pose, observation: Observation) -> Pose:
         gains, limits = self._control.gains, self._control.limits
-        position = self._setpoint + clip_norm(setpoint.position - self._setpoint, limits.step)
+        previous = observation.command.setpoint.position
+        position = previous + clip_norm(setpoint.position - previous, limits.step)
         lead = self._pose.error_to(Pose(self._inside_workspace(position), setpoint.rotation))
         # Whatever pull the contact does not balance drives the damper, so bounding it bounds the speed.
         length = np.maximum(norm(lead[:, :3]), 1e-12)

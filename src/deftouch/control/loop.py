@@ -40,19 +40,24 @@ def run_trials(
     policy.reset(count)
     active, timed_out, steps = np.ones(count, bool), np.zeros(count, bool), np.zeros(count, int)
     last_step = int(time_limit / control.period + 1e-9) - 1
-    for step in range(last_step + 1):
-        asked = policy.act(observation)
-        if step == last_step:
-            timed_out = active & ~asked.done
-        sent = guard.limit(replace(asked, done=asked.done | timed_out | ~active), observation)
-        if recorder is not None:
-            recorder.record(observation, asked, sent, active)
-        robot.step(sent, active)
-        steps += active
-        active = active & ~sent.done
-        if on_step is not None:
-            on_step(int((~active).sum()))
-        if not active.any():
-            break
-        observation = robot.observe()
+    try:
+        for step in range(last_step + 1):
+            asked = policy.act(observation)
+            if step == last_step:
+                timed_out = active & ~asked.done
+            sent = guard.limit(replace(asked, done=asked.done | timed_out | ~active), observation)
+            if recorder is not None:
+                recorder.record(observation, asked, sent, active)
+            robot.step(sent, active)
+            steps += active
+            active = active & ~sent.done
+            if on_step is not None:
+                on_step(int((~active).sum()))
+            if not active.any():
+                break
+            observation = robot.observe()
+    finally:
+        # After an error or Ctrl-C, the last set-point would otherwise go on pressing.
+        if active.any():
+            robot.step(guard.stop(robot.observe()), active)
     return Ending(steps * control.period, timed_out, guard.cause)

@@ -1,6 +1,6 @@
 """What the control loop asks of a robot, a policy and a recorder."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from deftouch.core.arrays import Array
 from deftouch.core.signals import Action, Observation
@@ -13,6 +13,7 @@ class Robot(Protocol):
         """Follow `action` for one control period. Members of the batch that are not `active` stay as they are."""
 
 
+@runtime_checkable
 class Policy(Protocol):
     def reset(self, count: int) -> None:
         """Forget the past, and get ready for a batch of `count`."""

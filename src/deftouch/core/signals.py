@@ -12,6 +12,24 @@ CONTEXT_NAMES = ("onset", "lateral", "guided", "direction_x", "direction_y", "ja
 
 
 @dataclass(frozen=True)
+class Action:
+    """A compliance set-point: the tool is pulled towards it by the task's spring and damper."""
+
+    setpoint: Pose
+    """In the target's frame."""
+    grip: Array
+    """(batch,) from 0, open, to 1, closed at full force."""
+    done: Array
+    """(batch,) true once the policy holds that it has finished."""
+    notes: dict[str, Array] = field(default_factory=dict)
+    """Further (batch, ...) values to record as streams, such as the inferred context."""
+
+    def as_vector(self) -> Array:
+        """(batch, 8): position, wxyz quaternion and grip."""
+        return np.column_stack([self.setpoint.as_vector(), self.grip])
+
+
+@dataclass(frozen=True)
 class Observation:
     """Sensor readings only. Simulator truth never travels here."""
 
@@ -21,6 +39,8 @@ class Observation:
     """(batch, 6), averaged over the last control period."""
     peak_force: Array
     """(batch,) the largest force measured within the last control period, averaged over 10 ms [N]."""
+    command: Action
+    """The last action that the robot was sent. Before the first, it holds the tool and the grip as they are."""
     opening: Array | None = None
     """(batch,) the gap between the fingers [m]."""
     fingertip_wrench: Array | None = None
@@ -39,21 +59,3 @@ class Observation:
             "tactile_mm": None if self.tactile is None else (self.tactile * 1e3).astype(np.float16),
         }
         return {name: values for name, values in streams.items() if values is not None}
-
-
-@dataclass(frozen=True)
-class Action:
-    """A compliance set-point: the tool is pulled towards it by the task's spring and damper."""
-
-    setpoint: Pose
-    """In the target's frame."""
-    grip: Array
-    """(batch,) from 0, open, to 1, closed at full force."""
-    done: Array
-    """(batch,) true once the policy holds that it has finished."""
-    notes: dict[str, Array] = field(default_factory=dict)
-    """Further (batch, ...) values to record as streams, such as the inferred context."""
-
-    def as_vector(self) -> Array:
-        """(batch, 8): position, wxyz quaternion and grip."""
-        return np.column_stack([self.setpoint.as_vector(), self.grip])

@@ -119,9 +119,12 @@ class DelimitedLog:
 
     def _split_rows(self, body: bytes, types: dict[int, pa.DataType], width: int) -> dict[int, pa.ChunkedArray] | None:
         kept = {str(column): kind for column, kind in types.items()}
+        # An Arrow thread that lets go of Python's own bytes while Python exits aborts the process.
+        owned = pa.BufferOutputStream()
+        owned.write(body)
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(body),
+                pa.BufferReader(owned.getvalue()),
                 pyarrow.csv.ReadOptions(column_names=[str(column) for column in range(width)]),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(include_columns=list(kept), column_types=kept, null_values=[""]),

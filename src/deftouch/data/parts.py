@@ -61,7 +61,7 @@ def _parse(table: dict[str, Any], folder: Path) -> Part:
     required = ("held_mesh", "fixed_mesh", "mesh_units") if has_meshes else ("diameter_mm", "depth_mm", "clearance_mm")
     if missing := [key for key in required if key not in table]:
         raise DeftouchError(f"add {' and '.join(missing)}.")
-    require_range("max_force_n", table.get("max_force_n", 40), 5, 200)
+    require_range("max_force_n", table.get("max_force_n", 40), 20, 200)
     if not has_meshes:
         return RoundPart(**table)
     require_choice("mesh_units", table["mesh_units"], METRES_PER_UNIT)

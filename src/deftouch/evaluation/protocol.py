@@ -40,6 +40,8 @@ class Plan:
         require_choice("rig", self.rig, LATENCY_RANGES)
         require_range("seed", self.seed, 0, MAX_SEED)
         require_range("latency_ms", (self.latency or 0.0) * 1e3, 0, MAX_LATENCY_MS)
+        # A task refuses the conditions that it cannot set up.
+        self.scenes("evaluation", range(1), self.conditions)
 
     def scenes(self, purpose: str, trials: range, conditions: Conditions) -> Scenes:
         names: Sequence[str | None] = self.objects or (None,)

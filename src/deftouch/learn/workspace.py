@@ -1,7 +1,9 @@
 """A training run's folder: its settings, checkpoints and curves."""
 
+import hashlib
 import json
 import subprocess
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,9 @@ class Workspace:
         self._settings = json.loads(json.dumps(settings))
         self._commit = _commit()
         self._folder = out / "training"
-        claim_folder(out, "training/settings.json", self._settings)
+        # Gains, features and rewards are set in code, so other code is another setting.
+        source = digest(sorted(Path(__file__).parents[1].rglob("*.py")))
+        claim_folder(out, "training/settings.json", self._settings | {"version of deftouch": source})
         self._curves = SummaryWriter(self._folder / "curves")
 
     def restore(self, stage: str, model: nn.Module, optimizer: torch.optim.Optimizer) -> int:
@@ -55,6 +59,10 @@ class Workspace:
     def provenance(self, command: str) -> dict[str, Any]:
         self._curves.close()
         return {"command": command, "version": version("deftouch"), "commit": self._commit} | self._settings
+
+
+def digest(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
 def _commit() -> str | None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from deftouch.control.assembly import AssemblyInterface
+from deftouch.control.assembly import ActionSpace, AssemblyInterface
 from deftouch.core.signals import Action, Observation
 from deftouch.policy.attention_cache import AttentionCache
 from deftouch.policy.base import BundlePolicy
@@ -20,7 +20,9 @@ class AssemblyPolicy(BundlePolicy):
         self._settings = self.contract.execution
 
     def reset(self, count: int) -> None:
-        self._interface = AssemblyInterface(self.contract.control.period, count)
+        self._interface = AssemblyInterface(
+            ActionSpace(**self._settings["action_space"]), self.contract.control.period, count
+        )
         self._cache = AttentionCache(count, *self._settings["cache_shape"])
         self._threshold = np.full(count, self._settings["force_threshold_n"])
         self._steps_seated = np.zeros(count, int)

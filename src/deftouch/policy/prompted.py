@@ -55,26 +55,23 @@ class PromptedPolicy(BundlePolicy):
         if not self.prompts:
             raise DeftouchError("This policy needs a prompt first: call policy.prompted(deftouch.read(path)).")
         self._batch_tokens = np.stack([self._tokens[index % len(self._tokens)] for index in range(count)])
-        self._history: deque[tuple[Observation, Array]] = deque(maxlen=self.contract.history)
+        self._history: deque[Observation] = deque(maxlen=self.contract.history)
         self._step = 0
         self._rng = np.random.default_rng(0)
 
     def act(self, observation: Observation) -> Action:
         if observation.opening is None:
             raise DeftouchError(f"The {self.contract.task} policy needs a gripper that reports its opening.")
-        if self._step == 0:
-            self._setpoint = observation.pose.position
-        self._history.extend([(observation, self._setpoint)] * (1 if self._step else self.contract.history))
+        self._history.extend([observation] * (1 if self._step else self.contract.history))
         index = self._step % self._settings["executed_steps"]
         if index == 0:
             actions, self._finished = self._planner.run(None, self._planner_inputs())
             self._chunk, self._grip = decode_actions(observation.pose, actions.astype(float))
         self._step += 1
-        self._setpoint = self._chunk.position[:, index]
         return Action(self._chunk[:, index], self._grip[:, index], self._finished > 0.5)
 
     def _planner_inputs(self) -> dict[str, Array]:
-        observations = [observation for observation, _ in self._history]
+        observations = list(self._history)
         count, history, map_history = len(self._batch_tokens), len(observations), self._settings["map_history"]
         has_touch = observations[-1].fingertip_wrench is not None and observations[-1].tactile is not None
 
@@ -85,12 +82,13 @@ class PromptedPolicy(BundlePolicy):
             np.stack([observation.pose.position for observation in observations], axis=1),
             np.stack([observation.pose.rotation for observation in observations], axis=1),
         )
+        sent = np.stack([observation.command.setpoint.position for observation in observations], axis=1)
         maps = past("tactile", map_history) * 1e3 if has_touch else np.zeros((count, map_history, 2, *TACTILE_SHAPE))
         # One draw serves the whole batch, so that a trial does not depend on the batch that it is in.
         noise = self._settings["noise_scale"] * self._rng.standard_normal((1, CHUNK_STEPS, ACTION_SIZE))
         inputs = {
             "prompt": self._batch_tokens,
-            "state": state_features(pose, np.stack([sent for _, sent in self._history], axis=1), past("opening")),
+            "state": state_features(pose, sent, past("opening")),
             "wrist": wrench_features(past("wrench")),
             "fingertips": wrench_features(past("fingertip_wrench") if has_touch else np.zeros((count, history, 2, 6))),
             "maps": maps,

@@ -30,6 +30,6 @@ def write_demo(
         },
         replays={
             "wipe-replay": wipe_replays,
-            "peg-replay": {"peg": replay_data(peg, centre=[0.0, 0.0, 0.01], span=0.095, cutaway=True)},
+            "peg-replay": {"peg": replay_data(peg, centre=[0.0, 0.0, 0.005], span=0.1, cutaway=True)},
         },
     )

@@ -7,17 +7,17 @@ import numpy as np
 
 from deftouch.core.arrays import Array, norm
 
-CONTACT_FORCE = 0.5
-ONSET_TIME = 0.5
+TOUCH_FORCE = 0.5
+ONSET_FADE_TIME = 0.5
 ENGAGED_FROM, ENGAGED_SCALE = 0.0002, 0.001
-GUIDED_RADIUS = 0.0013
-"""Farther from the axis than this, the parts meet flat on flat and nothing guides them."""
-JAM_FORCE, JAM_SPEED = 5.0, 0.005
+GUIDED_CAPTURE_RADII = 1.75
+"""Guidance reaches a little past the radius at which the tip drops in, since a tilted rim dips sooner."""
+JAM_FORCE_SCALE, JAM_SPEED_SCALE = 5.0, 0.005
 
 
 class ContactContext:
-    def __init__(self, period: float, count: int) -> None:
-        self._period = period
+    def __init__(self, capture_radius: float, period: float, count: int) -> None:
+        self._guided_radius, self._period = GUIDED_CAPTURE_RADII * capture_radius, period
         self._tip = np.zeros((count, 3))
         self._contact_age = np.zeros(count)
         self._met = np.zeros(count, bool)
@@ -29,13 +29,13 @@ class ContactContext:
         """(batch, 6): onset, lateral engagement, guidance, direction x and y, and jam."""
         load, offset, depth = norm(force), norm(tip[:, :2]), -tip[:, 2]
         speed = norm(tip - self._tip) / self._period
-        touching = load > CONTACT_FORCE
+        touching = load > TOUCH_FORCE
         # Until the parts have met, nothing could tell where the hole is.
         self._met |= touching | (depth > 0)
-        onset = touching * np.exp(-self._contact_age / ONSET_TIME)
+        onset = touching * np.exp(-self._contact_age / ONSET_FADE_TIME)
         lateral = np.tanh(np.maximum(depth - ENGAGED_FROM, 0.0) / ENGAGED_SCALE)
-        guided = self._met * np.maximum(1.0 - (offset / GUIDED_RADIUS) ** 2, 0.0)
-        direction = -2.6 * tip[:, :2] / GUIDED_RADIUS * guided[:, None]  # At most 1 long.
-        jam = ~seated * np.tanh(load / JAM_FORCE) * np.exp(-speed / JAM_SPEED)
+        guided = self._met * np.maximum(1.0 - (offset / self._guided_radius) ** 2, 0.0)
+        direction = -2.6 * tip[:, :2] / self._guided_radius * guided[:, None]  # At most 1 long.
+        jam = ~seated * np.tanh(load / JAM_FORCE_SCALE) * np.exp(-speed / JAM_SPEED_SCALE)
         self._tip, self._contact_age = tip, touching * (self._contact_age + self._period)
         return np.column_stack([onset, lateral, guided, direction, jam]).astype(np.float32)

@@ -25,6 +25,7 @@ MESH_SIZE_RANGE = (0.002, 0.3)
 class Geometry(Protocol):
     depth: float
     clearance: float
+    chamfer: float
 
     def build(self, spec: mujoco.MjSpec, fixture: mujoco.MjsBody, held: mujoco.MjsBody, *, coarse: bool) -> None: ...
 
@@ -74,6 +75,9 @@ class RoundGeometry:
 
 class MeshGeometry:
     """The user's own triangles. A convex mesh collides as itself, and any other through its distance field."""
+
+    chamfer = 0.0
+    """Not measured. Only training needs it."""
 
     def __init__(self, part: MeshPart) -> None:
         scale = METRES_PER_UNIT[part.mesh_units]

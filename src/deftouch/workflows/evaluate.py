@@ -14,9 +14,10 @@ from deftouch.evaluation.protocol import Plan, run_plan, scripted_references
 from deftouch.evaluation.results import Result
 from deftouch.policy.base import BundlePolicy
 from deftouch.policy.prompted import PromptedPolicy
+from deftouch.sim.rigs.catalog import LATENCY_RANGES
 from deftouch.sim.scenes import Conditions
 from deftouch.sim.tasks.base import Task
-from deftouch.sim.tasks.catalog import make_task
+from deftouch.sim.tasks.catalog import TASKS, make_task
 from deftouch.sim.tasks.insert import InsertTask
 from deftouch.workflows.load import load
 
@@ -63,15 +64,20 @@ def evaluate(
             notes.append("No prompt was given, so each object has four scripted demonstrations as its prompts.")
             runner = runner.prompted(scripted_references(plan))
         notes += dict.fromkeys(note for one in runner.prompts for note in one.notes)
+    if out is not None:
+        # Find out that it cannot be written before the trials, not after them.
+        Path(out).mkdir(parents=True, exist_ok=True)
     trials = run_plan(plan, runner, record=record, progress=progress)
     settings = {
-        "task": chosen.name,
+        "policy": str(policy) if isinstance(policy, str | Path) else type(policy).__name__,
+        "task": str(task or chosen.name),
+        "prompt": str(prompt) if isinstance(prompt, str | Path) else None,
         "rig": rig,
         "simulated": True,
         "seed": seed,
         "noise_mm": noise_mm,
         "height_offset_mm": height_offset_mm,
-        "latency_ms": latency_ms,
+        "latency_ms": LATENCY_RANGES[rig][1] * 1e3 if latency_ms is None else latency_ms,
     }
     rows = [{"trial": index} | trial.row for index, trial in enumerate(trials)]
     result = Result(rows, settings, notes, [trial.recording for trial in trials if trial.recording is not None])
@@ -90,8 +96,8 @@ def _task_for(policy: Policy, name_or_part: str | Path | None) -> Task:
         task: Task = InsertTask(contract.task, RoundPart(**contract.part))
     else:
         task = make_task(name_or_part or contract.task)
-    if (contract.part is None or not isinstance(task, InsertTask)) and task.name != contract.task:
-        raise DeftouchError(f"This policy was trained for {contract.task}, and cannot do {task.name}.")
+    if not (isinstance(task, InsertTask) if contract.part else type(task) is TASKS.get(contract.task)):
+        raise DeftouchError(f"This policy was trained for {contract.task}, and cannot do {name_or_part}.")
     # The policy brings the rate and gains that it was trained with; the limits are the task's.
     task.control = replace(contract.control, limits=task.control.limits)
     return task

@@ -1,11 +1,13 @@
 """Find a policy by its name, its path or its factory."""
 
+import inspect
 import re
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from deftouch.core.errors import DeftouchError, require_choice
+from deftouch.core.protocols import Policy
 from deftouch.policy.assembly import AssemblyPolicy
 from deftouch.policy.base import BundlePolicy
 from deftouch.policy.bundle import CONTRACT_FILE, SHIPPED, Bundle, shipped_names
@@ -40,4 +42,11 @@ def _from_factory(address: str) -> Any:
         factory = getattr(import_module(module), name)
     except (ImportError, AttributeError) as error:
         raise DeftouchError(f"Cannot find {address}: {error}. Is its folder on PYTHONPATH?") from error
-    return factory()
+    try:
+        inspect.signature(factory).bind()
+    except TypeError as error:
+        raise DeftouchError(f"{address} must be callable without arguments: {error}.") from error
+    made = factory()
+    if not isinstance(made, Policy):
+        raise DeftouchError(f"{address} returned {type(made).__name__}, which lacks a policy's reset and act.")
+    return made

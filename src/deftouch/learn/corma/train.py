@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from deftouch.control.assembly import FEATURE_COUNT, FEATURES, REACH
+from deftouch.control.assembly import FEATURE_COUNT, FEATURES
 from deftouch.core.progress import Progress
-from deftouch.learn.corma.adaptation import SEQUENCE_STEPS, AdaptationConfig, score_adapter, train_adapter
+from deftouch.learn.corma.adaptation import AdaptationConfig, score_adapter, train_adapter
 from deftouch.learn.corma.adapter import Adapter, AdapterConfig
 from deftouch.learn.corma.context_sources import Inferred, Oracle
 from deftouch.learn.corma.ppo import ActorCritic, PPOConfig, run_ppo
@@ -74,7 +74,7 @@ def train_corma(
     progress("export", 0, 1)
     export_weights(nn.ModuleDict({"adapter": adapter, "agent": agent}), out)
     held_out = AssemblyEnv(task, config.environments, seed, first_trial=HELD_OUT_FIRST_TRIAL)
-    context_r2 = score_adapter(adapter, agent, held_out, SEQUENCE_STEPS)
+    context_r2 = score_adapter(adapter, agent, held_out, config.adaptation.rollout_steps)
     cache = AttentionCache(2, *config.adapter.cache_shape)
     inputs = {
         "features": (torch.zeros(2, FEATURE_COUNT), 0),
@@ -88,10 +88,10 @@ def train_corma(
         part=asdict(task.part),
         control=task.control,
         inputs={"pose": "m, wxyz", "wrench": "N, N m"},
-        history=config.adapter.window,
+        history=(config.adapter.layers + 1) * (config.adapter.window - 1) + 1,
         execution={
             "features": {name: {"unit": unit, "scale": scale} for name, (_, unit, scale) in FEATURES.items()},
-            "reach_m": REACH.tolist(),
+            "action_space": asdict(task.action_space),
             "cache_shape": config.adapter.cache_shape,
             "force_threshold_n": 7.5,
             "stop_probability": 0.9,

@@ -17,7 +17,7 @@ from deftouch.learn.ctp.model import CtpModel
 from deftouch.learn.ctp.prompt_encoder import PromptDecoder
 from deftouch.learn.export import export_graph, export_weights
 from deftouch.learn.optimise import descend, warm_cosine
-from deftouch.learn.workspace import Workspace
+from deftouch.learn.workspace import Workspace, digest
 from deftouch.policy.bundle import Contract
 
 MASKED_SHARE = 0.5
@@ -35,8 +35,18 @@ def train_ctp(
     command: str,
     progress: Progress,
 ) -> Contract:
-    data = Demonstrations(folders, task, control.period, config, progress)
-    workspace = Workspace(out, {"task": task, "dataset": _digest(folders), "seed": seed, "settings": asdict(config)})
+    # By content, so that a moved dataset resumes, and so that no episode is prompted by a copy of itself.
+    unique = {digest(sorted(folder.iterdir())): folder for folder in folders}
+    data = Demonstrations(list(unique.values()), task, control.period, config, progress)
+    workspace = Workspace(
+        out,
+        {
+            "task": task,
+            "dataset": hashlib.sha256("".join(unique).encode()).hexdigest(),
+            "seed": seed,
+            "settings": asdict(config),
+        },
+    )
     torch.manual_seed(seed)
     model = CtpModel(config)
     pretraining_steps, steps = _step_counts(config, data)
@@ -119,15 +129,6 @@ def _step_counts(config: CtpConfig, data: Demonstrations) -> tuple[int, int]:
     per_epoch = (len(data.training) / config.pretraining_batch, data.training_frames / windows)
     pretraining, policy = np.ceil(np.multiply(config.epochs, per_epoch))
     return int(pretraining), int(policy)
-
-
-def _digest(folders: Sequence[Path]) -> str:
-    """Of the episodes' contents, so that a moved dataset resumes and a changed one does not."""
-    digest = hashlib.sha256()
-    for folder in folders:
-        for path in sorted(folder.glob("*.parquet")) + sorted(folder.glob("*.json")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
 
 
 @torch.no_grad()

@@ -50,12 +50,12 @@ function drawFrame(canvas, trial, frame, azimuth) {
   };
   pen.lineJoin = "round";
   shapes.filter((shape) => shape.fixed && !(trial.cutaway && shape.inFront)).forEach(drawShape);
+  shapes.filter((shape) => !shape.fixed).forEach(drawShape);
   const heldRow = trial.shapes.find((shape) => shape.body === "held").row;
   trace(trial.poses.slice(0, frame + 1).map((poses) => place(poses[heldRow], [0, 0, 0])));
   pen.strokeStyle = "#c0392b";
   pen.lineWidth = 1.5 * devicePixelRatio;
   pen.stroke();
-  shapes.filter((shape) => !shape.fixed).forEach(drawShape);
 }
 
 function startReplay(root, trials) {

@@ -10,8 +10,7 @@ from deftouch.core.signals import Action
 from deftouch.sim.context import ContactContext
 from deftouch.sim.envs.base import BatchEnv, Outcome
 from deftouch.sim.scenes import Scenes
-from deftouch.sim.tasks.base import Task
-from deftouch.sim.tasks.insert import InsertStage
+from deftouch.sim.tasks.insert import InsertStage, InsertTask
 
 SEATED_STEPS = 6
 """An episode ends after this long on the bottom, which is what the success predictor learns from."""
@@ -45,12 +44,12 @@ class Step:
 class AssemblyEnv(BatchEnv):
     feature_count, action_count = FEATURE_COUNT, ACTION_COUNT
 
-    def __init__(self, task: Task, count: int, seed: int, rig: str = "fast", first_trial: int = 0) -> None:
+    def __init__(self, task: InsertTask, count: int, seed: int, rig: str = "fast", first_trial: int = 0) -> None:
         super().__init__(task, count, seed, rig, first_trial)
         assert isinstance(self.rig.stage, InsertStage)
         self._stage = self.rig.stage
-        self._interface = AssemblyInterface(task.control.period, count)
-        self._context = ContactContext(task.control.period, count)
+        self._interface = AssemblyInterface(task.action_space, task.control.period, count)
+        self._context = ContactContext(task.capture_radius, task.control.period, count)
         self._threshold = np.zeros(count)
         self._dynamics = np.zeros((count, 10))
         self._seated_steps = np.zeros(count, int)

@@ -20,7 +20,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
 
     def __init__(self, task: str, num_envs: int = 1, rig: str = "fast") -> None:
         chosen = make_task(task)
-        kind = AssemblyEnv if isinstance(chosen, InsertTask) else WipeEnv
+        kind: Any = AssemblyEnv if isinstance(chosen, InsertTask) else WipeEnv
         self._env = kind(chosen, num_envs, int(self.np_random.integers(MAX_SEED)), rig)
         self.metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}
         self.num_envs = num_envs

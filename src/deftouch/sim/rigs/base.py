@@ -1,6 +1,7 @@
 """What the rigs share: the wrist sensor, latency, the task's stage and the record of true contact."""
 
 from abc import ABC, abstractmethod
+from copy import deepcopy
 
 import mujoco
 import numpy as np
@@ -49,6 +50,7 @@ class Rig(ABC):
         self._latency_range = latency
         self._latency = np.zeros(count)
         self._commands = np.zeros((count, 1 + int(np.ceil(latency[1] / task.control.period)), 7))
+        self._setpoint, self._grip = Pose.at(np.zeros((count, 3))), np.zeros(count)
         self._wrench, self._measured_peak = np.zeros((count, 6)), np.zeros(count)
         self._position_error = np.zeros((count, 3))
         self._recent_force = np.zeros((count, max(round(FORCE_WINDOW / timestep), 1), 3))
@@ -69,7 +71,9 @@ class Rig(ABC):
         self._latency[ids] = low + (high - low) * scenes["latency_fraction"]
         start = np.zeros((len(ids), 7))
         start[:, :3], start[:, 3] = scenes["start"], scenes["start_yaw"]
+        start[:, 6] = self._grip[ids] = self.fingertips is None
         self._commands[ids] = start[:, None]
+        self._setpoint[ids] = Pose.at(scenes["start"] - scenes["target"], np.outer(scenes["start_yaw"], [0, 0, 1]))
         self.stage.place(ids, scenes)
         self._place_tool(ids, start, scenes)
         self.batch.forward(ids)
@@ -89,6 +93,7 @@ class Rig(ABC):
             Pose(tool.position + self._position_error - self.target, tool.rotation),
             self._wrench.copy(),
             self._measured_peak.copy(),
+            Action(deepcopy(self._setpoint), self._grip.copy(), np.zeros(self.count, bool)),
             **({} if self.fingertips is None else self.fingertips.readings()),
         )
 
@@ -96,7 +101,8 @@ class Rig(ABC):
         ids = np.flatnonzero(active)
         if not len(ids):
             return
-        setpoint = action.setpoint[ids]
+        setpoint = self._setpoint[ids] = action.setpoint[ids]
+        self._grip[ids] = action.grip[ids]
         command = np.column_stack([setpoint.position + self.target[ids], setpoint.yaw_pitch_roll(), action.grip[ids]])
         self._commands[ids] = np.concatenate([self._received(ids, command)[:, None], self._commands[ids, :-1]], axis=1)
         samples, measured = self._advance(ids)

@@ -4,8 +4,10 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from deftouch.control.assembly import ActionSpace
 from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec, Gains, Limits
+from deftouch.core.errors import require_range
 from deftouch.data.parts import Part, RoundPart
 from deftouch.sim.geometry import geometry_of
 from deftouch.sim.physics import HINGE, SLIDE, add_mass
@@ -21,10 +23,13 @@ FORCE_THRESHOLD_RANGE = (5.0, 10.0)
 GAIN_SPREAD = 0.41
 MAX_DEAD_ZONE = 5.0
 IN_HAND_SHIFT, IN_HAND_TILT = 0.001, np.radians(1.0)
+MIN_SWEEP_PITCH = 0.0005
+MAX_RAISE_MM = 3.0
+"""A socket raised any more could meet the peg where it starts."""
 PAD_DISTANCE = 0.008
 """From the socket's mouth to the middle of the grip, once seated [m]."""
-GRIP_FRICTION = {"slip_y": (SLIDE, 1, 60.0), "slip_z": (SLIDE, 2, 60.0), "slip_roll": (HINGE, 0, 0.45)}
-"""On `arm`, what it takes to move the part between two flat pads that squeeze with 40 N [N, N m]."""
+GRIP_FRICTION = {"slip_y": (SLIDE, 1, 45.0), "slip_z": (SLIDE, 2, 45.0), "slip_roll": (HINGE, 0, 0.35)}
+"""On `arm`, what it takes to move the part between two flat pads that squeeze with 30 N [N, N m]."""
 
 
 class InsertTask:
@@ -37,6 +42,9 @@ class InsertTask:
         self.name, self.part = name, part
         self.geometry = geometry_of(part)
         self.max_overlap = min(1e-4, abs(self.geometry.clearance) / 2)
+        self.capture_radius = self.geometry.clearance / 2 + self.geometry.chamfer
+        """How far from the axis the tip still drops into the mouth [m]."""
+        self.action_space = ActionSpace(sweep_pitch=round(max(1.6 * self.capture_radius, MIN_SWEEP_PITCH), 6))
         self.control = ControlSpec(
             period=0.06,
             gains=Gains(stiffness=1000.0, damping=400.0, angular_stiffness=10.0, angular_damping=4.0),
@@ -73,6 +81,7 @@ class InsertTask:
             geom.priority = 1
 
     def draw(self, rng: np.random.Generator, conditions: Conditions) -> Scene:
+        require_range("height_offset_mm", conditions.height_offset_mm, -30, MAX_RAISE_MM)
         shift = rng.normal(size=3)
         return {
             "start": rng.uniform([-0.02, -0.02, 0.005], [0.02, 0.02, 0.025]),

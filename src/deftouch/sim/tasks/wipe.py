@@ -21,7 +21,6 @@ LEDGE = np.array([-0.125, 0.0, 0.04])
 FELT_THICKNESS = 0.018
 WIPING_FORCE, NAP = 1.0, 0.0005
 """A cell is wiped when the face is within `NAP` of it while pressing with at least `WIPING_FORCE`."""
-TOUCHING_FORCE = 0.25
 COVERAGE_NEEDED, CONTACT_NEEDED = 0.9, 0.95
 GAIN_SPREAD, MAX_DEAD_ZONE = 0.1, 0.2
 HIDDEN = 1e-6
@@ -172,7 +171,7 @@ class WipeStage:
         )
         step = self._steps[ids]
         self._force[ids, step], self._path[ids, step] = norm(self.force[ids]), felt.position
-        self._touching[ids, step] = (pressing > TOUCHING_FORCE).mean(axis=1)
+        self._touching[ids, step] = (pressing > MIN_CONTACT_FORCE).mean(axis=1)
         self._steps[ids] += 1
 
         wiping = pressing.mean(axis=1) >= WIPING_FORCE
