@@ -9,8 +9,8 @@ from deftouch import Action, Observation
 from deftouch.control.assembly import AssemblyInterface
 from deftouch.sim.tasks.insert import InsertTask
 
-APPROACH, SEARCH_FORCE, FORCE_GAIN = 0.65, 3.0, 0.015
-DROP = 0.0003
+APPROACH, SEARCH_FORCE, FORCE_GAIN = 0.65, 3.5, 0.015
+DROP = 0.00015
 
 
 class SpiralSearch:
