@@ -105,7 +105,7 @@ def test_lifting_off_in_mid_stroke_fails(holding, hold):
 
 def test_the_demonstrator_follows_its_profile_and_wanders_by_a_tenth():
     task, levels = WipeTask(), np.tile([3.0, 10.0, 25.0], 5)
-    behaviours = [*map(Behaviour.even, levels), Behaviour(5, 25), Behaviour(24, 6, 0.47, 0.53)]
+    behaviours = [*map(Behaviour.even, levels), Behaviour((5, 25)), Behaviour((24, 6), (0.47, 0.53))]
     episodes = demonstrate(task, "fast", draw_scenes(task.draw, [TRAINING] * 17, "training", 0, range(17)), behaviours)
     assert all(episode.labels["result"]["success"] and episode.labels["scripted"] for episode in episodes)
     *even, rise, step = (episode.streams["true_stroke_force"].values[3:-5] for episode in episodes)

@@ -6,7 +6,7 @@ import deftouch
 from deftouch.cli.output import print_result, showing_progress
 
 
-def collect(task: str, /, *, out: Path, episodes: int = 1000, seed: int = 0, json: bool = False) -> None:
+def collect(task: str, /, *, out: Path, episodes: int = 1500, seed: int = 0, json: bool = False) -> None:
     """Record scripted demonstrations in simulation.
 
     Example: deftouch collect wipe --out runs/wipe-data

@@ -1,6 +1,6 @@
 """What a recording says about how to press."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -35,9 +35,12 @@ class Prompt:
 
     def force_only(self) -> "Prompt":
         """The prompt as other hardware would give it: a force along the pressing direction, and nothing else."""
-        magnitude = norm(self.frames["wrench"][self.pressing, :3])
+        return replace(Prompt.of_force(norm(self.frames["wrench"][self.pressing, :3])), notes=self.notes)
+
+    @classmethod
+    def of_force(cls, magnitude: Array) -> "Prompt":
         whole = slice(0, len(magnitude))
-        return Prompt({"wrench": magnitude[:, None] * np.eye(6)[2]}, whole, whole, self.notes)
+        return cls({"wrench": magnitude[:, None] * np.eye(6)[2]}, whole, whole)
 
 
 def understand_prompt(recording: Episode, task: str, period: float) -> Prompt:

@@ -66,7 +66,9 @@ def reference_inputs(prompt: Prompt, uniform: int, farthest: int, crop: bool) ->
         "fingertips": wrench_features(
             frames["fingertip_wrench"][chosen] if has_touch else np.zeros((len(chosen), 2, 6))
         ),
-        "maps": frames["tactile_mm"][chosen] if has_touch else np.zeros((len(chosen), 2, *TACTILE_SHAPE)),
         "present": np.array(["position" in frames, has_touch, has_touch]),
     }
-    return {name: values.astype(np.float16 if name == "maps" else np.float32) for name, values in inputs.items()}
+    maps = (
+        frames["tactile_mm"][chosen] if has_touch else np.broadcast_to(np.float16(0), (len(chosen), 2, *TACTILE_SHAPE))
+    )
+    return {name: values.astype(np.float32) for name, values in inputs.items()} | {"maps": maps}

@@ -19,7 +19,7 @@ EPISODES_PER_BEHAVIOUR = 2
 
 
 def collect(
-    task: str, out: str | Path, *, episodes: int = 1000, seed: int = 0, progress: Progress = silent
+    task: str, out: str | Path, *, episodes: int = 1500, seed: int = 0, progress: Progress = silent
 ) -> dict[str, Any]:
     """Write `episodes` successful demonstrations on training objects, in pairs that share a behaviour."""
     require_choice("task to demonstrate", task, ["wipe"])

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
 from deftouch.contact.prompt import Prompt, understand_prompt
+from deftouch.contact.stroke import over_normalised_time
 from deftouch.control.prompted import CHUNK_STEPS, encode_actions, reference_inputs, state_features, wrench_features
 from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode
@@ -26,7 +28,8 @@ from deftouch.policy.prompted import sustained_force
 NEEDED_STREAMS = ("pose", "wrench", "command", "opening", "fingertip_wrench", "tactile_mm")
 FINISHED_TIME = 0.4
 HELD_OUT_EVERY = 20
-FORCE_ONLY_SHARE = 0.4
+RETELLINGS = 12
+FORCE_ONLY_SHARE = 0.5
 """Of prompts, which are shown as other hardware would give them."""
 NO_TOUCH_SHARE = 0.3
 STROKE_SHARE = 0.4
@@ -47,7 +50,7 @@ class Demonstrations:
         }
         self._frames: list[dict[str, Array]] = []
         self._references: list[dict[str, Array]] = []
-        self._force_only: list[dict[str, Array]] = []
+        self._force_only: list[list[dict[str, Array]]] = []
         self._strokes: list[slice] = []
         self._forces: list[tuple[float, float, float]] = []
         behaviours = defaultdict(list)
@@ -76,7 +79,10 @@ class Demonstrations:
 
     def references(self, episodes: Sequence[int], rng: np.random.Generator) -> References:
         views = [
-            (self._force_only if rng.random() < FORCE_ONLY_SHARE else self._references)[index] for index in episodes
+            self._force_only[index][rng.integers(RETELLINGS)]
+            if rng.random() < FORCE_ONLY_SHARE
+            else self._references[index]
+            for index in episodes
         ]
         return References(*(_tensor(np.stack([view[name] for view in views])) for name in References._fields))
 
@@ -129,9 +135,18 @@ class Demonstrations:
             }
         )
         self._references.append(reference_inputs(prompt, **self.sampling))
-        self._force_only.append(reference_inputs(prompt.force_only(), **self.sampling))
+        rng, force = np.random.default_rng(len(self._force_only)), prompt.force_only().force
+        self._force_only.append([reference_inputs(_retold(force, rng), **self.sampling) for _ in range(RETELLINGS)])
         self._strokes.append(prompt.stroke)
         self._forces.append((float(prompt.force.mean()), *sustained_force(prompt, self._period)))
+
+
+def _retold(force: Array, rng: np.random.Generator) -> Prompt:
+    """The same pressing at another pace and with another texture, so that a prompt cannot be known by its tremor."""
+    smooth = gaussian_filter1d(force, rng.uniform(0.3, 3.0), mode="reflect")
+    stretched = over_normalised_time(smooth, round(len(force) * rng.uniform(0.7, 1.7) ** 2))
+    texture = gaussian_filter1d(rng.standard_normal(len(stretched)), rng.uniform(0.3, 2.0))
+    return Prompt.of_force(stretched * (1.0 + rng.uniform(0.0, 0.08) * texture))
 
 
 def _steps_around(now: Array, first: int, stop: int, length: int) -> Array:

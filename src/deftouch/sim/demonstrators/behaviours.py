@@ -5,39 +5,41 @@ from dataclasses import dataclass
 import numpy as np
 
 FORCE_RANGE = (2.0, 35.0)
-SHAPES = {"even": 0.4, "ramp": 0.3, "step": 0.3}
+SHAPES = {"even": 0.25, "ramp": 0.17, "step": 0.18, "free": 0.4}
+"""A policy that saw only evens, ramps and steps would force a person's profile into one of them."""
+FREE_KNOTS = 6
 
 
 @dataclass(frozen=True)
 class Behaviour:
-    """The force [N] goes from `first` to `last`, between these two shares of the stroke."""
+    """The force [N] at these shares of the stroke, and in straight lines between them."""
 
-    first: float
-    last: float
-    change_from: float = 0.0
-    change_to: float = 1.0
+    forces: tuple[float, ...]
+    shares: tuple[float, ...] = (0.0, 1.0)
 
     @classmethod
     def even(cls, force: float) -> "Behaviour":
-        return cls(force, force)
+        return cls((force, force))
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Behaviour":
-        # Evenly in the square root: errors count in proportion, so light forces need more than an equal share.
-        first = rng.uniform(*np.sqrt(FORCE_RANGE)) ** 2
+        # Errors count in proportion, so light forces get more than an equal share.
+        level = rng.uniform(*np.power(FORCE_RANGE, 0.6)) ** (1 / 0.6)
         shape = rng.choice(list(SHAPES), p=list(SHAPES.values()))
         if shape == "even":
-            return cls.even(first)
-        last = rng.uniform(*np.sqrt(np.clip([first / 5, first * 5], *FORCE_RANGE))) ** 2
-        if shape == "ramp":
-            return cls(first, last)
+            return cls.even(level)
+        if shape == "free":
+            forces = np.clip(level * rng.lognormal(0.0, rng.uniform(0.1, 0.4), FREE_KNOTS), *FORCE_RANGE)
+            return cls(tuple(forces), (0.0, *np.sort(rng.uniform(0.05, 0.95, FREE_KNOTS - 2)), 1.0))
+        last = rng.uniform(*np.sqrt(np.clip([level / 5, level * 5], *FORCE_RANGE))) ** 2
         middle = rng.uniform(0.25, 0.75)
-        return cls(first, last, middle - 0.03, middle + 0.03)
+        return cls((level, last)) if shape == "ramp" else cls((level, last), (middle - 0.03, middle + 0.03))
+
+    def force_at(self, share: float) -> float:
+        return float(np.interp(share, self.shares, self.forces))
 
     @property
     def name(self) -> str:
-        if self.first == self.last:
-            return f"even {self.first:.2f} N"
-        kind = "step" if self.change_from > 0 else "rise" if self.last > self.first else "fall"
-        where = f" at {(self.change_from + self.change_to) / 2:.0%}" if kind == "step" else ""
-        return f"{kind} from {self.first:.2f} N to {self.last:.2f} N{where}"
+        if len(set(self.forces)) == 1:
+            return f"even {self.forces[0]:.2f} N"
+        return ", ".join(f"{force:.2f} N at {share:.0%}" for force, share in zip(self.forces, self.shares, strict=True))

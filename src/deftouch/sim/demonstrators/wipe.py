@@ -1,7 +1,6 @@
 """A scripted demonstrator for `wipe`, as unsteady as a person."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 
 import numpy as np
 
@@ -41,7 +40,7 @@ class WipeDemonstrator:
         assert rig.fingertips is not None
         self._stage, self._baseline, self._control = rig.stage, rig.fingertips.baseline, rig.task.control
         self._scenes = scenes
-        self._profiles = np.array([astuple(behaviour) for behaviour in behaviours]).T
+        self._behaviours = behaviours
         self._stiffness = self._control.gains.stiffness * scenes["gain_scale"][:, :3]
         self._damping = self._control.gains.damping * np.sqrt(scenes["gain_scale"][:, :3])
 
@@ -77,9 +76,8 @@ class WipeDemonstrator:
         return Action(setpoint, grip, done, {"intent": intent.as_vector()})
 
     def _wanted_force(self, x: Array) -> Array:
-        first, last, change_from, change_to = self._profiles
-        share = (x + HALF_STROKE) / (2 * HALF_STROKE)
-        return first + (last - first) * np.clip((share - change_from) / (change_to - change_from), 0.0, 1.0)
+        shares = (x + HALF_STROKE) / (2 * HALF_STROKE)
+        return np.array([behaviour.force_at(share) for behaviour, share in zip(self._behaviours, shares, strict=True)])
 
     def _advance_phase(self, position: Array, force_share: Array) -> None:
         ready_to_leave = {
