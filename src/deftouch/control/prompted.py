@@ -68,7 +68,6 @@ def reference_inputs(prompt: Prompt, uniform: int, farthest: int, crop: bool) ->
         ),
         "present": np.array(["position" in frames, has_touch, has_touch]),
     }
-    maps = (
-        frames["tactile_mm"][chosen] if has_touch else np.broadcast_to(np.float16(0), (len(chosen), 2, *TACTILE_SHAPE))
-    )
+    blank = np.broadcast_to(np.float16(0), (len(chosen), 2, *TACTILE_SHAPE))
+    maps = frames["tactile_mm"][chosen] if has_touch else blank
     return {name: values.astype(np.float32) for name, values in inputs.items()} | {"maps": maps}

@@ -79,10 +79,8 @@ class Demonstrations:
 
     def references(self, episodes: Sequence[int], rng: np.random.Generator) -> References:
         views = [
-            self._force_only[index][rng.integers(RETELLINGS)]
-            if rng.random() < FORCE_ONLY_SHARE
-            else self._references[index]
-            for index in episodes
+            self._force_only[index][rng.integers(RETELLINGS)] if bare else self._references[index]
+            for index, bare in zip(episodes, rng.random(len(episodes)) < FORCE_ONLY_SHARE, strict=True)
         ]
         return References(*(_tensor(np.stack([view[name] for view in views])) for name in References._fields))
 
@@ -136,6 +134,8 @@ class Demonstrations:
         )
         self._references.append(reference_inputs(prompt, **self.sampling))
         rng, force = np.random.default_rng(len(self._force_only)), prompt.force_only().force
+        # A bare force has no release at its end, yet it asks for its mean over a stroke that has one.
+        force *= prompt.force.mean() / force.mean()
         self._force_only.append([reference_inputs(_retold(force, rng), **self.sampling) for _ in range(RETELLINGS)])
         self._strokes.append(prompt.stroke)
         self._forces.append((float(prompt.force.mean()), *sustained_force(prompt, self._period)))

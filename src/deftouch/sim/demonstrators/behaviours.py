@@ -24,7 +24,7 @@ class Behaviour:
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Behaviour":
         # Errors count in proportion, so light forces get more than an equal share.
-        level = rng.uniform(*np.power(FORCE_RANGE, 0.6)) ** (1 / 0.6)
+        level = rng.uniform(*np.power(FORCE_RANGE, 0.7)) ** (1 / 0.7)
         shape = rng.choice(list(SHAPES), p=list(SHAPES.values()))
         if shape == "even":
             return cls.even(level)
