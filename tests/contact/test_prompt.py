@@ -34,7 +34,8 @@ def test_an_offset_seen_at_rest_is_not_force(force_log, offset):
 
 
 @pytest.mark.parametrize(
-    "force", [np.full(600, 3.0), np.full(600, 20.0), 4 + 3 * TIME, 25 - 3 * TIME, np.where(TIME < 3, 2.5, 12.0)]
+    "force",
+    [np.full(600, 3.0), np.full(600, 20.0), 4 + 3 * TIME, 25 - 3 * TIME, np.where(TIME < 3, 3.0, 12.0), 2 + 3 * TIME],
 )
 def test_a_recording_that_begins_in_contact_is_not_tared(force_log, force):
     assert_allclose(understand(force_log(force)).force.mean(), force.mean(), rtol=0.04)
@@ -50,6 +51,7 @@ def test_a_recording_that_begins_in_contact_is_not_tared(force_log, force):
         (np.full(600, 2.0), "no contact"),
         (8 + 10 * PRESS, "weight, bias or contact"),
         (2.8 + 7 * PRESS, "weight, bias or contact"),
+        (np.where(TIME < 2, 2.0, 12.0), "weight, bias or contact"),
         (-8 + 3 * PRESS, "weight, bias or contact"),
         (8 + 15 * (np.abs(TIME - 3) < 0.4), "weight, bias or contact"),
         (np.where(TIME < 3, 10, np.nan), "not finite"),
@@ -58,6 +60,12 @@ def test_a_recording_that_begins_in_contact_is_not_tared(force_log, force):
 def test_refusals_give_the_reason(force_log, force, reason):
     with pytest.raises(PromptError, match=reason):
         understand(force_log(force))
+
+
+@pytest.mark.parametrize("offset", [(0, 0, 1.0), (0, 0, -4.0), (5.0, 0, 0)])
+def test_a_clear_offset_is_removed_from_a_recording_that_stops_in_contact(force_log, offset):
+    prompt = understand(force_log((np.outer(10 * PRESS, [0, 0, 1]) + offset)[:400]))
+    assert_allclose(prompt.force.mean(), 10.0, rtol=0.02)
 
 
 def test_friction_and_wander_on_a_steady_press_are_not_taken_for_the_only_contact(force_log):

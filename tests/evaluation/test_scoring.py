@@ -27,13 +27,13 @@ def test_wilson_intervals_match_scipy(successes, others):
 
 
 def test_a_seated_peg_still_fails_on_force_overlap_or_a_tripped_guard(exact_rig):
-    depths = [-0.0241, -0.0239, -0.025, -0.025, -0.025]
-    rig = exact_rig("fine", InsertTask(), count=5, start=np.outer(depths, [0, 0, 1]))
+    depths = [-0.0241, -0.0239, -0.025, -0.025, -0.025, -0.027]
+    rig = exact_rig("fine", InsertTask(), count=6, start=np.outer(depths, [0, 0, 1]))
     rig.peak_force[2], rig.overlap[3] = 40.1, 1.1e-4
     causes = failure_causes(
-        rig, Ending(np.ones(5), np.zeros(5, bool), np.array(["", "", "", "", "bad_action"], object))
+        rig, Ending(np.ones(6), np.zeros(6, bool), np.array(["", "", "", "", "bad_action", ""], object))
     )
-    assert causes.tolist() == ["", "not_seated", "over_force", "penetration", "bad_action"]
+    assert causes.tolist() == ["", "not_seated", "over_force", "penetration", "bad_action", "too_deep"]
 
 
 @pytest.mark.parametrize("task", ["peg", "wipe"])

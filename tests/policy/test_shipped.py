@@ -77,6 +77,8 @@ def test_a_prompt_outside_the_trained_range_is_refused(force_log, force):
 def test_a_policy_without_a_prompt_does_not_move():
     with pytest.raises(DeftouchError, match="needs a prompt"):
         deftouch.load("wipe").reset(1)
+    with pytest.raises(DeftouchError, match="is an Episode"):
+        deftouch.load("wipe").prompted("my_demo.csv")
 
 
 @pytest.mark.parametrize(

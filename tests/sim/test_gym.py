@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-import deftouch  # noqa: F401  (registers the environments)
+import deftouch
 
 
 @pytest.mark.filterwarnings("ignore:.*infinity")
@@ -17,6 +17,8 @@ def test_gymnasium_accepts_the_environments(name, rig):
 def test_a_vector_environment_times_out_and_restarts_on_the_next_step():
     env = gymnasium.make_vec("deftouch/Peg-v0", num_envs=3)
     env.reset(seed=1)
+    with pytest.raises(deftouch.DeftouchError, match="shape"):
+        env.step(np.zeros((3, 3)))
     stay = np.tile([0, 0, 0, -1], (3, 1))
     assert [env.step(stay)[3].all() for _ in range(250)] == [False] * 249 + [True]
     _, reward, terminated, truncated, _ = env.step(stay)

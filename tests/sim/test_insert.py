@@ -110,3 +110,11 @@ def test_the_context_tells_apart_contacts_that_have_the_same_force():
 def test_a_bad_part_is_refused_with_the_cause(mesh_part, change, reason):
     with pytest.raises(DeftouchError, match=reason):
         make_task(mesh_part(**change))
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
+def test_a_meshs_comments_may_be_in_any_language(mesh_part, encoding):
+    part = mesh_part(text=MESHES.replace("peg.stl", "peg.obj"))
+    text = trimesh.load_mesh(part.parent / "peg.stl").export(file_type="obj")
+    (part.parent / "peg.obj").write_bytes(f"# Bauteil für Test\n{text}".encode(encoding))
+    assert_allclose(make_task(part).geometry.depth, 0.015)

@@ -73,6 +73,8 @@ def _describe(summary: dict[str, Any]) -> str:
             f"Prompted {summary['prompt_force_n']:.1f} N, executed {summary['executed_force_n']:.1f} N, "
             f"mean error along the stroke {summary['force_mae_n']:.1f} N"
         )
+    if summary["timed_out"]:
+        lines.append(f"{summary['timed_out']} ran to the time limit without the policy stopping")
     if summary["failures"]:
         lines.append("Failures: " + ", ".join(f"{count} {cause}" for cause, count in summary["failures"].items()))
     return "\n".join(lines)

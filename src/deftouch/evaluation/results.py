@@ -42,6 +42,7 @@ class Result:
             "median_peak_force_n": float(np.median(self._column("peak_force_n"))),
             "median_time_s": float(np.median(self._column("time_s"))),
             "failures": dict(Counter(filter(None, self._column("cause"))).most_common()),
+            "timed_out": sum(self._column("timed_out")),
             "max_penetration_mm": max(self._column("penetration_mm")),
         }
         summary |= {name: float(np.mean(values)) for name in FORCE_SCORES if (values := self._column(name))}

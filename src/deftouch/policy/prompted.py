@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from copy import copy
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -44,7 +45,9 @@ class PromptedPolicy(BundlePolicy):
     def prompted(self, recording: Episode | Sequence[Episode]) -> "PromptedPolicy":
         """A copy that follows this recording. Given several, member i of a batch follows the i-th, cycling round."""
         policy = copy(self)
-        recordings = [recording] if isinstance(recording, Episode) else recording
+        recordings: list[Any] = list(recording) if isinstance(recording, list | tuple) else [recording]
+        if not all(isinstance(one, Episode) for one in recordings):
+            raise DeftouchError("A prompt is an Episode. For a file, call policy.prompted(deftouch.read(path)).")
         policy.prompts = [
             understand_prompt(one, self.contract.task, self.contract.control.period) for one in recordings
         ]

@@ -74,5 +74,5 @@ def _training_extra() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise DeftouchError(
-            f"Training needs {error.name}. In deftouch's checkout, run: pip install -c constraints.txt '.[train]'"
+            f"Training needs {error.name}. In deftouch's checkout, run: pip install -c constraints.txt -e '.[train]'"
         ) from error

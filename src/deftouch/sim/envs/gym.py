@@ -8,6 +8,7 @@ from gymnasium.spaces import Box
 from gymnasium.vector.utils import batch_space
 
 from deftouch.core.arrays import Array
+from deftouch.core.errors import DeftouchError
 from deftouch.sim.envs.assembly import AssemblyEnv
 from deftouch.sim.envs.wipe import WipeEnv
 from deftouch.sim.scenes import MAX_SEED
@@ -37,6 +38,8 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         return self._env.features(), {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        if np.shape(actions) != self.action_space.shape:
+            raise DeftouchError(f"Expected actions of shape {self.action_space.shape}, not {np.shape(actions)}.")
         outcome = self._env.advance(np.asarray(actions), ~self._ended)
         if self._ended.any():
             self._env.restart(np.flatnonzero(self._ended))

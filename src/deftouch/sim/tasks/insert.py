@@ -141,9 +141,13 @@ class InsertStage:
     def shortfall(self) -> Array:
         tip = self.tip()
         entered = (norm(tip[:, :2]) < ON_AXIS_WITHIN) & (tip[:, 2] < -0.001)
-        return np.select(
-            [self.seated(), entered, self._rig.peak_force > 0], ["", "not_seated", "missed_hole"], "no_contact"
-        )
+        outcomes = {
+            "": self.seated(),
+            "too_deep": entered & (tip[:, 2] < -self.full_depth),
+            "not_seated": entered,
+            "missed_hole": self._rig.peak_force > 0,
+        }
+        return np.select(list(outcomes.values()), list(outcomes), "no_contact")
 
     def progress(self) -> Array:
         tip = self.tip()
