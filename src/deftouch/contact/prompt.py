@@ -35,7 +35,7 @@ class Prompt:
 
     def force_only(self) -> "Prompt":
         """The prompt as other hardware would give it: a force along the pressing direction, and nothing else."""
-        return replace(Prompt.of_force(norm(self.frames["wrench"][self.pressing, :3])), notes=self.notes)
+        return Prompt.of_force(norm(self.frames["wrench"][self.pressing, :3]))
 
     @classmethod
     def of_force(cls, magnitude: Array) -> "Prompt":
@@ -92,7 +92,7 @@ def _foreign_prompt(recording: Episode, period: float) -> Prompt:
         f"Its dominant contact direction, ({axis}) in its sensor's frame, is taken as the pressing direction.",
         f"Its pressing runs from {stroke.start * period:.2f} s to {stroke.stop * period:.2f} s. {offset_note}",
     ]
-    return Prompt({"wrench": wrench}, stroke, stroke, [*recording.labels.get("notes", []), *notes]).force_only()
+    return replace(Prompt.of_force(magnitude[stroke]), notes=[*recording.labels.get("notes", []), *notes])
 
 
 def _longest_contact(magnitude: Array, period: float) -> tuple[slice, list[str]]:

@@ -39,7 +39,7 @@ def run_batch(
     rig.reset(np.arange(rig.count), scenes)
     recorder = EpisodeRecorder(task.control.period, rig.true_streams) if record else None
     ending = run_trials(rig, policy, task.control, task.time_limit, recorder, on_step)
-    trials = []
+    progress, trials = rig.stage.progress(), []
     for index, cause in enumerate(failure_causes(rig, ending)):
         row = {
             "success": not cause,
@@ -49,12 +49,16 @@ def run_batch(
             "peak_force_n": float(rig.peak_force[index]),
             "penetration_mm": float(rig.overlap[index]) * 1e3,
         }
+        streams = {}
         if isinstance(rig.stage, WipeStage):
-            row |= _wiping_scores(rig.stage, index, prompts[index % len(prompts)] if prompts else None)
-        labels = {"task": task.name, "rig": rig.name, "simulated": True, "result": row}
-        recording = recorder.episode(index, labels | {"shapes": describe_shapes(rig, index)}) if recorder else None
-        if recording is not None and isinstance(rig.stage, WipeStage):
-            recording.streams["true_stroke_force"] = rig.stage.stroke_force(index)
+            executed = streams["true_stroke_force"] = rig.stage.stroke_force(index)
+            prompt = prompts[index % len(prompts)] if prompts else None
+            row |= {"coverage": float(progress[index])} | _force_scores(executed.values, prompt)
+        recording = None
+        if recorder is not None:
+            labels = {"task": task.name, "rig": rig.name, "simulated": True, "result": row}
+            recording = recorder.episode(index, labels | {"shapes": describe_shapes(rig, index)})
+            recording.streams.update(streams)
         trials.append(Trial(row, recording))
     return trials
 
@@ -70,9 +74,8 @@ def failure_causes(rig: Rig, ending: Ending) -> Array:
     return np.where(ending.guard_cause != "", ending.guard_cause, causes)
 
 
-def _wiping_scores(stage: WipeStage, index: int, prompt: Prompt | None) -> dict[str, float]:
-    executed = stage.stroke_force(index).values
-    scores = {"coverage": float(stage.progress()[index]), "executed_force_n": float(executed.mean())}
+def _force_scores(executed: Array, prompt: Prompt | None) -> dict[str, float]:
+    scores = {"executed_force_n": float(executed.mean())}
     if prompt is not None:
         scores |= {"prompt_force_n": float(prompt.force.mean()), "force_mae_n": profile_error(prompt.force, executed)}
     return scores

@@ -17,7 +17,6 @@ class AssemblyPolicy(BundlePolicy):
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)
         self._graph = bundle.graph("step")
-        self._settings = self.contract.execution
 
     def reset(self, count: int) -> None:
         self._interface = AssemblyInterface(

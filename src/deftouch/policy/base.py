@@ -12,6 +12,7 @@ from deftouch.policy.bundle import Bundle
 class BundlePolicy(ABC):
     def __init__(self, bundle: Bundle) -> None:
         self.contract = bundle.contract
+        self._settings = bundle.contract.execution
 
     @abstractmethod
     def reset(self, count: int) -> None: ...

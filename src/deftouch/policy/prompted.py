@@ -38,7 +38,6 @@ class PromptedPolicy(BundlePolicy):
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)
         self._encoder, self._planner = bundle.graph("encoder"), bundle.graph("planner")
-        self._settings = self.contract.execution
         self.prompts: list[Prompt] = []
         self._tokens: list[Array] = []
 

@@ -13,8 +13,10 @@ from deftouch.core.pose import Pose
 def replay_data(episode: Episode, *, centre: list[float], span: float, cutaway: bool) -> dict[str, Any]:
     """`centre` and `span` [m] frame the view. A cutaway hides the half of the fixture that faces the viewer."""
     poses = episode.streams["true_body_poses"]
-    flat = Pose.from_vector(poses.values.reshape(-1, 7))
-    matrices = np.concatenate([flat.rotation, flat.position[..., None]], axis=-1).reshape(*poses.values.shape[:2], 12)
+    bodies = Pose.from_vector(poses.values)
+    matrices = np.concatenate([bodies.rotation, bodies.position[..., None]], axis=-1).reshape(
+        *poses.values.shape[:2], 12
+    )
     return {
         "time": poses.time.round(3).tolist(),
         "poses": matrices.round(5).tolist(),

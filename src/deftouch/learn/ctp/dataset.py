@@ -37,7 +37,7 @@ STROKE_SHARE = 0.4
 
 
 class Demonstrations:
-    """All episodes' frames in one table. One behaviour in twenty is held out."""
+    """Every episode's frames, held in memory. One behaviour in twenty is held out."""
 
     def __init__(
         self, folders: Sequence[Path], task: str, period: float, config: CtpConfig, progress: Progress

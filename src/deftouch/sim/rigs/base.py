@@ -123,8 +123,7 @@ class Rig(ABC):
     def true_streams(self) -> dict[str, Array]:
         streams = {"true_force": self.contact_force.copy()} | self.stage.streams()
         poses = Pose(self._positions, self._rotations.reshape(self.count, -1, 3, 3))[:, self.drawn_bodies]
-        flat = Pose(poses.position.reshape(-1, 3), poses.rotation.reshape(-1, 3, 3))
-        return streams | {"true_body_poses": flat.as_vector().reshape(self.count, -1, 7).astype(np.float32)}
+        return streams | {"true_body_poses": poses.as_vector().astype(np.float32)}
 
     @property
     def diverged(self) -> Array:
@@ -179,7 +178,7 @@ class Rig(ABC):
         self._measured_peak[ids] = _peak_of_moving_mean(np.pad(measured[..., :3], ((0, 0), (1, 0), (0, 0))), window)
         self._position_error[ids] = POSITION_NOISE * self.noise.draw(ids, 3)
         if self.fingertips is not None:
-            self.fingertips.update(ids, samples, self._commands[ids, 0, 6])
+            self.fingertips.update(ids, samples, self._grip[ids])
 
     def _follow_contact(self, ids: Array, samples: Array) -> None:
         force = self.sensor("contact", samples)
