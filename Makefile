@@ -28,5 +28,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[train,dev]'
+	$(INSTALL) '.[train,step,dev]'
 	touch $@

@@ -48,7 +48,9 @@ def run(command: str, folder: Path) -> dict[str, Any]:
     """The command's own result, with its wall time and peak memory."""
     start = time.monotonic()
     words = [sys.executable, "-m", "deftouch", *command.split(), "--json"]
-    environment = os.environ | {"PYTHONPATH": str(ROOT.resolve() / "examples")}
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(ROOT.resolve() / "examples"), os.environ.get("PYTHONPATH", "")])
+    }
     with subprocess.Popen(words, cwd=folder, env=environment, stdout=subprocess.PIPE) as process:
         result = json.loads(process.stdout.read())
         usage = os.wait4(process.pid, 0)[2]

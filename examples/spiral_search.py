@@ -7,7 +7,7 @@ import numpy as np
 
 from deftouch import Action, Observation
 from deftouch.control.assembly import AssemblyInterface
-from deftouch.sim.tasks.insert import InsertTask
+from deftouch.sim.tasks.assembly import AssemblyTask
 
 APPROACH, SEARCH_FORCE, FORCE_GAIN = 0.65, 3.5, 0.015
 DROP = 0.00015
@@ -17,7 +17,7 @@ class SpiralSearch:
     """Presses with a set force while sweeping. Once the peg drops, it stops sweeping and pushes straight down."""
 
     def reset(self, count: int) -> None:
-        task = InsertTask()
+        task = AssemblyTask()
         self.interface = AssemblyInterface(task.action_space, task.control.period, count)
         self.surface = np.full(count, np.nan)
         self.push = np.full(count, APPROACH)

@@ -10,7 +10,7 @@ from deftouch.control.recorder import EpisodeRecorder
 from deftouch.core.control_spec import ControlSpec, Gains, Limits
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
-from deftouch.sim.tasks.insert import InsertTask
+from deftouch.sim.tasks.assembly import AssemblyTask
 
 LIMITS = Limits(force=30, speed=0.05, step=0.04, angular_lead=0.2, workspace_low=(-0.1,) * 3, workspace_high=(0.1,) * 3)
 CONTROL = ControlSpec(0.05, Gains(1000, 200, 10, 4), LIMITS)
@@ -95,7 +95,7 @@ class Reckless:
 
 @pytest.mark.parametrize("name", ["fine", "arm"])
 def test_the_loop_keeps_a_reckless_policy_slow_and_ends_with_the_contact_relieved(exact_rig, name):
-    task = InsertTask()
+    task = AssemblyTask()
     rig, recorder = exact_rig(name, task, start=[0.012, 0, 0.02]), EpisodeRecorder(task.control.period)
     run_trials(rig, Reckless(), task.control, 3.0, recorder)
     streams = recorder.episode(0, {}).streams
@@ -113,7 +113,7 @@ def test_a_policy_that_dies_in_contact_does_not_leave_the_tool_pressing(exact_ri
                 raise fault
             return super().act(observation)
 
-    task = InsertTask()
+    task = AssemblyTask()
     rig = exact_rig("fine", task, start=[0.012, 0, 0.002])
     with pytest.raises(fault):
         run_trials(rig, Dying(), task.control, 3.0)

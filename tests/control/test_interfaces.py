@@ -7,7 +7,7 @@ from deftouch.control import assembly
 from deftouch.control.prompted import decode_actions, encode_actions
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Observation
-from deftouch.sim.tasks.insert import InsertTask
+from deftouch.sim.tasks.assembly import AssemblyTask
 
 
 def in_units(features):
@@ -38,7 +38,7 @@ def test_assembly_features_hold_the_readings_along_the_targets_axes():
 
 
 def test_the_sweep_passes_close_to_every_place_that_the_hole_may_be():
-    path = InsertTask().action_space.spiral_point(np.arange(0, 9, 0.005))
+    path = AssemblyTask().action_space.spiral_point(np.arange(0, 9, 0.005))
     holes = np.random.default_rng(0).uniform(-0.004, 0.004, (200, 1, 2))
     assert np.linalg.norm(holes - path, axis=-1).min(axis=1).max() < 0.00075
 

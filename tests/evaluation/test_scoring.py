@@ -12,7 +12,7 @@ from deftouch.control.loop import Ending
 from deftouch.evaluation import protocol
 from deftouch.evaluation.intervals import wilson_interval
 from deftouch.evaluation.simulated import failure_causes
-from deftouch.sim.tasks.insert import InsertTask
+from deftouch.sim.tasks.assembly import AssemblyTask
 
 
 @pytest.mark.parametrize(("successes", "trials", "interval"), [(13, 20, (0.433, 0.819)), (0, 20, (0.0, 0.161))])
@@ -28,7 +28,7 @@ def test_wilson_intervals_match_scipy(successes, others):
 
 def test_a_seated_peg_still_fails_on_force_overlap_or_a_tripped_guard(exact_rig):
     depths = [-0.0241, -0.0239, -0.025, -0.025, -0.025, -0.027]
-    rig = exact_rig("fine", InsertTask(), count=6, start=np.outer(depths, [0, 0, 1]))
+    rig = exact_rig("fine", AssemblyTask(), count=6, start=np.outer(depths, [0, 0, 1]))
     rig.peak_force[2], rig.overlap[3] = 40.1, 1.1e-4
     causes = failure_causes(
         rig, Ending(np.ones(6), np.zeros(6, bool), np.array(["", "", "", "", "bad_action", ""], object))

@@ -15,7 +15,7 @@ from deftouch.learn.workspace import Workspace
 from deftouch.policy.attention_cache import AttentionCache
 from deftouch.policy.bundle import SHIPPED, WEIGHTS_FILE
 from deftouch.sim.envs.assembly import AssemblyEnv
-from deftouch.sim.tasks.insert import InsertTask
+from deftouch.sim.tasks.assembly import AssemblyTask
 
 SMALL = AdapterConfig(width=16, window=5)
 
@@ -54,7 +54,7 @@ def test_info_nce_by_hand():
 @torch.no_grad()
 def test_the_shipped_graph_matches_the_training_pass_step_for_step():
     recording = deftouch.evaluate("peg", episodes=1, record=True).recordings[0].streams
-    policy, interface = deftouch.load("peg"), AssemblyInterface(InsertTask().action_space, 0.06, 1)
+    policy, interface = deftouch.load("peg"), AssemblyInterface(AssemblyTask().action_space, 0.06, 1)
     policy.reset(1)
     adapter = Adapter(AdapterConfig(**policy.contract.made_by["settings"]["adapter"]))
     weights = load_file(SHIPPED / "peg" / WEIGHTS_FILE)
@@ -64,7 +64,7 @@ def test_the_shipped_graph_matches_the_training_pass_step_for_step():
         observation = Observation(Pose.from_vector(pose[None]), wrench[None], np.zeros(1), None)
         features.append(interface.features(observation, np.array([7.5])))
         action = policy.act(observation)
-        shift = (action.setpoint.position - pose[:3]) / InsertTask().action_space.reach
+        shift = (action.setpoint.position - pose[:3]) / AssemblyTask().action_space.reach
         interface.decode(np.c_[shift, -1], action.done)
         contexts.append(action.notes["context"][0])
     whole = adapter(torch.from_numpy(np.stack(features, axis=1)), torch.zeros(1, len(features)))
@@ -73,7 +73,7 @@ def test_the_shipped_graph_matches_the_training_pass_step_for_step():
 
 
 def test_the_teacher_learns_and_every_context_value_varies(tmp_path):
-    env, rates = AssemblyEnv(InsertTask(), 256, seed=0), []
+    env, rates = AssemblyEnv(AssemblyTask(), 256, seed=0), []
     agent = ActorCritic(env.reset(), (64, 64))
 
     def rollout():

@@ -11,8 +11,8 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.signals import CONTEXT_NAMES
 from deftouch.sim.context import ContactContext
 from deftouch.sim.geometry import RoundGeometry
+from deftouch.sim.tasks.assembly import PEG, AssemblyTask
 from deftouch.sim.tasks.catalog import make_task
-from deftouch.sim.tasks.insert import PEG, InsertTask
 
 SIZES = 'kind = "insert"\ndiameter_mm = 8\ndepth_mm = 25\nclearance_mm = 0.5\n'
 MESHES = 'kind = "insert"\nheld_mesh = "peg.stl"\nfixed_mesh = "socket.stl"\nmesh_units = "mm"\n'
@@ -45,7 +45,7 @@ def mesh_part(tmp_path):
 
 @pytest.mark.parametrize("clearance_mm", [0.5, 0.114])
 def test_the_measured_clearance_is_the_stated_one(exact_rig, hold, clearance_mm):
-    task = InsertTask("peg", replace(PEG, clearance_mm=clearance_mm))
+    task = AssemblyTask("peg", replace(PEG, clearance_mm=clearance_mm))
     give_under_load_mm = 0.012
     measured = play_across(exact_rig, hold, task, np.linspace(0, 3, 7)) * 1e3
     assert_allclose(measured, clearance_mm, rtol=0.1, atol=give_under_load_mm)
@@ -60,7 +60,7 @@ def test_a_part_given_as_meshes_collides_as_those_meshes(exact_rig, hold, mesh_p
 @pytest.mark.parametrize("name", ["fine", "arm"])
 @pytest.mark.parametrize(("clearance", "seats"), [(0.0005, True), (-0.0001, False)])
 def test_only_a_peg_that_fits_seats_under_forty_newtons(exact_rig, hold, name, clearance, seats):
-    task = InsertTask()
+    task = AssemblyTask()
     task.geometry = RoundGeometry(radius=0.00425 - clearance / 2, depth=0.025, clearance=clearance, chamfer=0.0005)
     rig = exact_rig(name, task, start=[0.0003, 0, 0.001], friction=0.5)
     for pull in np.r_[np.full(30, 8.0), np.linspace(8, 40, 16), np.full(30, 40.0)]:
@@ -72,7 +72,7 @@ def test_only_a_peg_that_fits_seats_under_forty_newtons(exact_rig, hold, name, c
 
 
 def test_the_height_offset_moves_the_socket(exact_rig, hold):
-    rig = exact_rig("fine", InsertTask(), start=[0.012, 0, 0.0], height=-0.004)
+    rig = exact_rig("fine", AssemblyTask(), start=[0.012, 0, 0.0], height=-0.004)
     assert_allclose(hold(rig, [0.012, 0, -0.01], 1.2)[-1].pose.position[0, 2], -0.004, atol=5e-5)
 
 

@@ -20,6 +20,7 @@ def evaluate(
     prompt: Path | None = None,
     object: str | None = None,
     height_offset_mm: float = 0.0,
+    fault: str | None = None,
     out: Path | None = None,
     json: bool = False,
 ) -> None:
@@ -28,7 +29,7 @@ def evaluate(
     Example: deftouch eval wipe --prompt my_demo.csv
 
     Args:
-        policy: peg or wipe for a shipped policy, a folder that `train` wrote, or module:factory.
+        policy: peg, gear, nut or wipe for a shipped policy, a folder that `train` wrote, or module:factory.
         task: A task's name or a part file. By default, what the policy was trained for.
         rig: fine, a floating hand; arm, a position-controlled xArm7; or fast, the training rig.
         episodes: By default 100 for assembly, and 12 per object for wiping.
@@ -38,6 +39,7 @@ def evaluate(
         prompt: A force log or an episode. By default, four scripted demonstrations per object.
         object: One of the unseen objects A, B and C. By default all three in turn.
         height_offset_mm: Moves the surface, without telling the policy.
+        fault: Spoils every assembly, to test the probe: missing_part, missing_socket, blocked or slipped.
         out: A new folder for trials.csv, summary.json and each trial's recording.
         json: Print one JSON object instead of text.
     """
@@ -53,13 +55,14 @@ def evaluate(
             prompt=prompt,
             object=object,
             height_offset_mm=height_offset_mm,
+            fault=fault,
             out=out,
             progress=progress,
         ).summary()
-    print_result(summary, _describe(summary), as_json=json)
+    print_result(summary, describe(summary), as_json=json)
 
 
-def _describe(summary: dict[str, Any]) -> str:
+def describe(summary: dict[str, Any]) -> str:
     low, high = summary["ci95"]
     lines = [
         *(f"Note: {note}" for note in summary["notes"]),
@@ -73,8 +76,17 @@ def _describe(summary: dict[str, Any]) -> str:
             f"Prompted {summary['prompt_force_n']:.1f} N, executed {summary['executed_force_n']:.1f} N, "
             f"mean error along the stroke {summary['force_mae_n']:.1f} N"
         )
+    if "verified" in summary:
+        doubts = f"; doubts: {_counts(summary['doubts'])}" if summary["doubts"] else ""
+        lines.append(
+            f"The probe verified {summary['verified']}, of which {summary['verified_failures']} had failed{doubts}"
+        )
     if summary["timed_out"]:
         lines.append(f"{summary['timed_out']} ran to the time limit without the policy stopping")
     if summary["failures"]:
-        lines.append("Failures: " + ", ".join(f"{count} {cause}" for cause, count in summary["failures"].items()))
+        lines.append(f"Failures: {_counts(summary['failures'])}")
     return "\n".join(lines)
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items())

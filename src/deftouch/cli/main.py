@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import tyro
 
+from deftouch.cli.check import check
 from deftouch.cli.collect import collect
 from deftouch.cli.demo import demo
 from deftouch.cli.eval import evaluate
@@ -23,6 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     app = tyro.extras.SubcommandApp()
     app.command(demo)
     app.command(name="eval")(evaluate)
+    app.command(check)
     app.command(collect)
     app.command(training, name="train", help="Train an assembly policy or a prompted policy.")
     try:
@@ -35,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (DeftouchError, OSError) as error:
         print(f"deftouch: {error}", file=sys.stderr)
         if "--json" in arguments:
-            print(json.dumps({"error": str(error)}))
+            print(json.dumps({"ok": False, "error": str(error)} | getattr(error, "details", {})))
         return USER_MISTAKE
     except KeyboardInterrupt:
         print("deftouch: interrupted.", file=sys.stderr)

@@ -17,7 +17,7 @@ def showing_progress() -> Iterator[Progress]:
 
     console = Console(stderr=True)
     columns = (
-        bars.TextColumn("{task.description:14}"),
+        bars.TextColumn("{task.description:15}"),
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         bars.TimeRemainingColumn(elapsed_when_finished=True),

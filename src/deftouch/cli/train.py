@@ -7,19 +7,21 @@ from time import monotonic
 from typing import Any
 
 import deftouch
+from deftouch.cli.eval import describe
 from deftouch.cli.output import print_result, showing_progress
 
 
 def assembly(task: str, /, *, out: Path, seed: int = 0, preset: str = "default", json: bool = False) -> None:
     """Train an assembly policy that infers its contact state from force (CoRMA). Run it again to resume.
 
-    Example: deftouch train assembly peg --out runs/peg
+    Example: deftouch train assembly my_plug.toml --out runs/my_plug
 
     Args:
-        task: peg, or a part file that gives a round peg's sizes.
+        task: peg, gear, nut or a part file.
         out: The folder that becomes the policy.
         seed: Chooses the scenes and the first weights.
-        preset: default, or smoke to check the pipeline in seconds.
+        preset: adapt starts from the shipped adapter and policy, and is the default for a part file; scratch starts
+            from nothing, and is the default otherwise; smoke checks the pipeline in seconds.
         json: Print one JSON object instead of text.
     """
     _train(deftouch.train_assembly, task, out, seed, preset, as_json=json)
@@ -45,5 +47,10 @@ def _train(job: Callable[..., Any], source: Any, out: Path, seed: int, preset: s
     with showing_progress() as progress:
         contract = job(source, out, seed=seed, preset=preset, progress=progress)
     seconds = monotonic() - start
-    text = f"Trained {contract.task} in {seconds / 60:.1f} minutes.\nNext: deftouch eval {out.resolve()}"
-    print_result({"out": str(out), "seconds": seconds} | asdict(contract), text, as_json=as_json)
+    results = [describe(contract.held_out[rig]) for rig in ("fine", "arm") if rig in contract.held_out]
+    lines = [
+        f"Trained {contract.task} in {seconds / 60:.1f} minutes.",
+        *results,
+        f"Next: deftouch eval {out.resolve()}",
+    ]
+    print_result({"out": str(out), "seconds": seconds} | asdict(contract), "\n".join(lines), as_json=as_json)

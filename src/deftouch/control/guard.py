@@ -1,10 +1,10 @@
-"""Limits on force, speed, step and workspace, which hold whatever a policy asks for."""
+"""Limits on force, speed, step, turn and workspace, which hold whatever a policy asks for."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from deftouch.core.arrays import Array, clip_norm, norm, rotate
+from deftouch.core.arrays import Array, clip_norm, norm, rotate, wrap_angle
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
@@ -20,12 +20,14 @@ class Guard:
     A stop puts the set-point on the tool, which relieves the contact, and leaves the gripper as it was.
     """
 
-    def __init__(self, control: ControlSpec, count: int) -> None:
+    def __init__(self, control: ControlSpec, count: int, turned: Array | float = 0.0) -> None:
+        """`turned` is how much of the turn's range an earlier guard has seen used."""
         self._control = control
         self.cause = np.full(count, "", object)
         """Why each member of the batch was stopped, or ''."""
         self._pose = Pose.at(np.zeros((count, 3)))
         self._fresh = np.ones(count, bool)
+        self._turned = np.zeros(count) + turned
 
     @property
     def tripped(self) -> Array:
@@ -34,6 +36,7 @@ class Guard:
     def reset(self, ids: Array) -> None:
         self.cause[ids] = ""
         self._fresh[ids] = True
+        self._turned[ids] = 0.0
 
     def limit(self, asked: Action, observation: Observation) -> Action:
         """The action that is safe to send. It is `done`, and a stop, where the policy is done or the guard tripped."""
@@ -52,6 +55,7 @@ class Guard:
         located = _is_finite(pose.position, pose.rotation)
         self._trip(~located | ~_is_finite(observation.wrench, observation.peak_force), "bad_reading")
         travel = np.where(self._fresh, 0.0, norm(pose.position - self._pose.position))
+        self._turned += np.where(self._fresh | ~located, 0.0, wrap_angle(pose.yaw() - self._pose.yaw()))
         # A tool whose pose is unknown stops where it was last seen or, failing that, where it was last sent.
         self._pose = pose.where(located, observation.command.setpoint.where(self._fresh, self._pose))
         self._fresh[:] = False
@@ -76,7 +80,9 @@ class Guard:
         resisted = np.maximum(-(force * lead[:, :3]).sum(axis=1) / length, 0.0)
         pull = np.minimum(resisted + gains.damping * limits.speed, limits.force)
         lead[:, :3] *= np.minimum(pull / (gains.stiffness * length), 1.0)[:, None]
-        lead[:, 3:] = clip_norm(lead[:, 3:], limits.angular_lead)
+        lead[:, 3:5] = clip_norm(lead[:, 3:5], limits.angular_lead)
+        within_range = np.clip(self._turned + lead[:, 5], *limits.turn_range) - self._turned
+        lead[:, 5] = np.clip(within_range, -limits.turn_lead, limits.turn_lead)
         return self._pose.moved(lead)
 
     def _inside_workspace(self, position: Array) -> Array:

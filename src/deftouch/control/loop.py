@@ -1,6 +1,6 @@
 """The one control loop, for a thousand simulations or for one arm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,7 +27,7 @@ def run_trials(
     policy: Policy,
     control: ControlSpec,
     time_limit: float,
-    recorder: Recorder | None = None,
+    recorders: Sequence[Recorder] = (),
     on_step: Callable[[int], None] | None = None,
 ) -> Ending:
     """Run until every trial is done, stopped or out of time. Each ends with one step that relieves the contact.
@@ -46,7 +46,7 @@ def run_trials(
             if step == last_step:
                 timed_out = active & ~asked.done
             sent = guard.limit(replace(asked, done=asked.done | timed_out | ~active), observation)
-            if recorder is not None:
+            for recorder in recorders:
                 recorder.record(observation, asked, sent, active)
             robot.step(sent, active)
             steps += active

@@ -18,6 +18,11 @@ def clip_norm(vectors: Array, limit: float) -> Array:
     return vectors * (limit / np.maximum(norm(vectors), limit))[..., None]
 
 
+def wrap_angle(angles: Array) -> Array:
+    """The same angles, within half a turn of zero."""
+    return (angles + np.pi) % (2 * np.pi) - np.pi
+
+
 def rotate(rotation: Array, vectors: Array) -> Array:
     """Apply matrices (..., 3, 3) to vectors (..., 3)."""
     return np.einsum("...ij,...j->...i", rotation, vectors)

@@ -9,6 +9,8 @@ import numpy as np
 
 from deftouch.core.arrays import Array
 
+_AXES = (3, 2, 1)
+
 
 @dataclass(frozen=True)
 class Gains:
@@ -22,12 +24,15 @@ class Gains:
     """[N m/rad]"""
     angular_damping: float
     """[N m s/rad]"""
+    turn_stiffness: float | None = None
+    turn_damping: float | None = None
+    """About the target's z, if they differ from the angular gains."""
 
     def stiffness_per_axis(self) -> Array:
-        return np.repeat([self.stiffness, self.angular_stiffness], 3)
+        return np.repeat([self.stiffness, self.angular_stiffness, self.turn_stiffness or self.angular_stiffness], _AXES)
 
     def damping_per_axis(self) -> Array:
-        return np.repeat([self.damping, self.angular_damping], 3)
+        return np.repeat([self.damping, self.angular_damping, self.turn_damping or self.angular_damping], _AXES)
 
 
 @dataclass(frozen=True)
@@ -39,10 +44,14 @@ class Limits:
     step: float
     """The farthest that the set-point may move in one period."""
     angular_lead: float
-    """The farthest that the set-point may be turned from the tool."""
+    """The farthest that the set-point may be tilted from the tool."""
     workspace_low: tuple[float, float, float]
     workspace_high: tuple[float, float, float]
     """Corners of a box in the target's frame."""
+    turn_lead: float = 0.2
+    """The farthest that the set-point may be turned from the tool about z. Times the stiffness, it bounds the torque."""
+    turn_range: tuple[float, float] = (-np.pi, np.pi)
+    """How far the tool may turn about z from where it started."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,16 @@
 """Errors that a user can put right. The command line prints them as one message and exits with status 2."""
 
 from collections.abc import Collection
+from typing import Any
 
 
 class DeftouchError(Exception):
     """Says what was received, what was expected and what to do."""
+
+    def __init__(self, message: str, details: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.details = details or {}
+        """What was found before giving up. `--json` prints it with the message."""
 
 
 class PromptError(DeftouchError):

@@ -27,6 +27,12 @@ class Pose:
         return cls(position, Rotation.from_rotvec(np.zeros_like(position) + rotation_vector).as_matrix())
 
     @classmethod
+    def upright(cls, position: Array, yaw: Array) -> Pose:
+        cos, sin, zero = np.cos(yaw), np.sin(yaw), np.zeros_like(yaw)
+        rows = np.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], axis=-1)
+        return cls(position, rows.reshape(*yaw.shape, 3, 3))
+
+    @classmethod
     def from_vector(cls, xyz_wxyz: Array) -> Pose:
         rotation = Rotation.from_quat(np.array(xyz_wxyz[..., 3:], float), scalar_first=True)
         return cls(np.array(xyz_wxyz[..., :3], float), rotation.as_matrix())
@@ -48,6 +54,9 @@ class Pose:
 
     def rotation_vector(self) -> Array:
         return self._as_scipy().as_rotvec()
+
+    def yaw(self) -> Array:
+        return np.arctan2(self.rotation[..., 1, 0], self.rotation[..., 0, 0])
 
     def yaw_pitch_roll(self) -> Array:
         return self._as_scipy().as_euler("ZYX")

@@ -46,6 +46,13 @@ class Result:
             "max_penetration_mm": max(self._column("penetration_mm")),
         }
         summary |= {name: float(np.mean(values)) for name in FORCE_SCORES if (values := self._column(name))}
+        if verified := self._column("insertion_verified"):
+            summary |= {
+                "verified": sum(verified),
+                "verified_failures": sum(trial["insertion_verified"] and not trial["success"] for trial in self.trials),
+                "doubts": dict(Counter(filter(None, self._column("doubt"))).most_common()),
+                "median_probe_time_s": float(np.median(self._column("probe_time_s"))),
+            }
         return summary | {"notes": self.notes, "trials": self.trials}
 
     def save(self, folder: Path) -> None:

@@ -8,14 +8,16 @@ import numpy as np
 
 from deftouch.contact.prompt import Prompt
 from deftouch.contact.stroke import profile_error
-from deftouch.control.loop import Ending, run_trials
+from deftouch.control.loop import run_trials
+from deftouch.control.probe import Touches, Verdict, verify
 from deftouch.control.recorder import EpisodeRecorder
 from deftouch.core.arrays import Array
-from deftouch.core.episode import Episode
+from deftouch.core.episode import Episode, Stream
 from deftouch.core.protocols import Policy
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Scenes
 from deftouch.sim.shapes import describe_shapes
+from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.wipe import WipeStage
 
 
@@ -38,18 +40,30 @@ def run_batch(
     task = rig.task
     rig.reset(np.arange(rig.count), scenes)
     recorder = EpisodeRecorder(task.control.period, rig.true_streams) if record else None
-    ending = run_trials(rig, policy, task.control, task.time_limit, recorder, on_step)
+    touches = Touches() if isinstance(task, AssemblyTask) else None
+    recorders = [one for one in (recorder, touches) if one is not None]
+    ending = run_trials(rig, policy, task.control, task.time_limit, recorders, on_step)
+    causes, peak_force = failure_causes(rig, ending.guard_cause), rig.peak_force.copy()
+    verdict, probe_recorder = None, EpisodeRecorder(task.control.period) if record else None
+    if touches is not None and isinstance(task, AssemblyTask):
+        verdict = verify(rig, task.control, task.geometry.fit, touches, ending.guard_cause == "", probe_recorder)
+        # The probe cannot make a success of a failure, but it could spoil one.
+        causes = np.where((causes == "") & (failure_causes(rig, verdict.guard_cause) != ""), "spoiled_by_probe", causes)
     progress, trials = rig.stage.progress(), []
-    for index, cause in enumerate(failure_causes(rig, ending)):
+    for index, cause in enumerate(causes):
         row = {
             "success": not cause,
             "cause": str(cause),
             "time_s": round(float(ending.time[index]), 3),
             "timed_out": bool(ending.timed_out[index]),
-            "peak_force_n": float(rig.peak_force[index]),
+            "peak_force_n": float(peak_force[index]),
             "penetration_mm": float(rig.overlap[index]) * 1e3,
         }
         streams = {}
+        if verdict is not None:
+            row |= _verdict_row(verdict, index)
+            if probe_recorder is not None and verdict.time[index]:
+                streams = _probe_streams(probe_recorder.episode(index, {}), ending.time[index])
         if isinstance(rig.stage, WipeStage):
             executed = streams["true_stroke_force"] = rig.stage.stroke_force(index)
             prompt = prompts[index % len(prompts)] if prompts else None
@@ -63,7 +77,7 @@ def run_batch(
     return trials
 
 
-def failure_causes(rig: Rig, ending: Ending) -> Array:
+def failure_causes(rig: Rig, guard_cause: Array) -> Array:
     """(batch,) the first rule that each trial broke, or '' for a success."""
     rules = {
         "over_force": rig.peak_force > rig.task.control.limits.force,
@@ -71,7 +85,19 @@ def failure_causes(rig: Rig, ending: Ending) -> Array:
         "unstable_simulation": rig.diverged,
     }
     causes = np.select(list(rules.values()), list(rules), rig.stage.shortfall())
-    return np.where(ending.guard_cause != "", ending.guard_cause, causes)
+    return np.where(guard_cause != "", guard_cause, causes)
+
+
+def _verdict_row(verdict: Verdict, index: int) -> dict[str, Any]:
+    return {
+        "insertion_verified": bool(verdict.insertion_verified[index]),
+        "doubt": str(verdict.doubt[index]),
+        "probe_time_s": round(float(verdict.time[index]), 3),
+    }
+
+
+def _probe_streams(probing: Episode, start: float) -> dict[str, Stream]:
+    return {f"probe_{name}": Stream(stream.time + start, stream.values) for name, stream in probing.streams.items()}
 
 
 def _force_scores(executed: Array, prompt: Prompt | None) -> dict[str, float]:

@@ -1,10 +1,12 @@
 """Runs a CoRMA bundle: the adapter infers the contact context, and the actor acts on it (section 3.4)."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
-from deftouch.control.assembly import ActionSpace, AssemblyInterface
+from deftouch.control.assembly import FEATURES, ActionSpace, AssemblyInterface
+from deftouch.core.errors import DeftouchError
 from deftouch.core.signals import Action, Observation
 from deftouch.policy.attention_cache import AttentionCache
 from deftouch.policy.base import BundlePolicy
@@ -16,12 +18,19 @@ class AssemblyPolicy(BundlePolicy):
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)
+        if list(self._settings["features"]) != list(FEATURES):
+            raise DeftouchError(f"{bundle.folder} expects other features than this deftouch gives. Train it again.")
         self._graph = bundle.graph("step")
+        self._space = ActionSpace(**self._settings["action_space"])
+
+    def for_depth(self, depth: float) -> "AssemblyPolicy":
+        """The same policy, told that its seat lies `depth` below the target [m]."""
+        other = copy(self)
+        other._space = replace(self._space, depth=depth)
+        return other
 
     def reset(self, count: int) -> None:
-        self._interface = AssemblyInterface(
-            ActionSpace(**self._settings["action_space"]), self.contract.control.period, count
-        )
+        self._interface = AssemblyInterface(self._space, self.contract.control.period, count)
         self._cache = AttentionCache(count, *self._settings["cache_shape"])
         self._threshold = np.full(count, self._settings["force_threshold_n"])
         self._steps_seated = np.zeros(count, int)

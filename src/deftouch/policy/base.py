@@ -11,7 +11,7 @@ from deftouch.policy.bundle import Bundle
 
 class BundlePolicy(ABC):
     def __init__(self, bundle: Bundle) -> None:
-        self.contract = bundle.contract
+        self.contract, self.folder = bundle.contract, bundle.folder
         self._settings = bundle.contract.execution
 
     @abstractmethod

@@ -15,6 +15,8 @@ from deftouch.core.errors import DeftouchError
 FORMAT_VERSION = 1
 CONTRACT_FILE = "contract.json"
 WEIGHTS_FILE = "weights.safetensors"
+PART_FOLDER = "part"
+"""Holds copies of the CAD files that a bundle was trained for."""
 SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -23,7 +25,7 @@ class Contract:
     method: str
     task: str
     part: dict[str, Any] | None
-    """The sizes of an assembly task's part."""
+    """An assembly task's part, as its part file gives it."""
     control: ControlSpec
     inputs: dict[str, str]
     """Each sensor reading that the policy uses, with its unit."""

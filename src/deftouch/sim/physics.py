@@ -38,6 +38,23 @@ def add_mass(parent: mujoco.MjsBody, name: str, mass: float, radius: float, **at
     )
 
 
+def add_friction_joint(
+    body: mujoco.MjsBody, name: str, kind: Any, axis: int, friction: float, **attributes: Any
+) -> None:
+    """A joint that stays put until its load passes `friction` [N or N m]."""
+    body.add_joint(
+        name=name,
+        type=kind,
+        axis=np.eye(3)[axis],
+        frictionloss=friction,
+        # Added inertia keeps MuJoCo's soft friction from creeping under a light body.
+        armature=1.0 if kind == SLIDE else 2e-3,
+        solref_friction=[0.002, 1.0],
+        solimp_friction=[0.9999, 0.9999, 0.001, 0.5, 2.0],
+        **attributes,
+    )
+
+
 def add_servo(spec: mujoco.MjSpec, joint: str, stiffness: float, damping: float) -> mujoco.MjsActuator:
     actuator = spec.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
     actuator.set_to_position(kp=stiffness, kv=damping)

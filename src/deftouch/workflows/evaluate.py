@@ -8,17 +8,19 @@ from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
 from deftouch.data.claim import require_empty
-from deftouch.data.parts import RoundPart
+from deftouch.data.parts import parse_part
 from deftouch.data.read import read
 from deftouch.evaluation.protocol import Plan, run_plan, scripted_references
 from deftouch.evaluation.results import Result
+from deftouch.policy.assembly import AssemblyPolicy
 from deftouch.policy.base import BundlePolicy
+from deftouch.policy.bundle import PART_FOLDER
 from deftouch.policy.prompted import PromptedPolicy
 from deftouch.sim.rigs.catalog import LATENCY_RANGES
 from deftouch.sim.scenes import Conditions
+from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
-from deftouch.sim.tasks.catalog import TASKS, make_task
-from deftouch.sim.tasks.insert import InsertTask
+from deftouch.sim.tasks.catalog import make_task
 from deftouch.workflows.load import load
 
 MAX_EPISODES, MAX_RECORDED_EPISODES = 100_000, 2_000
@@ -37,6 +39,7 @@ def evaluate(
     prompt: Episode | str | Path | None = None,
     object: str | None = None,
     height_offset_mm: float = 0.0,
+    fault: str | None = None,
     record: bool = False,
     out: str | Path | None = None,
     progress: Progress = silent,
@@ -49,7 +52,7 @@ def evaluate(
         if not isinstance(runner, BundlePolicy):
             raise DeftouchError("Only a bundle's policy takes a prompt from here. Prompt your own in its factory.")
         runner = runner.prompted(prompt if isinstance(prompt, Episode) else read(prompt))
-    chosen = _task_for(runner, task)
+    chosen = _task_for(runner, task, fault)
     objects = _objects(chosen, object)
     record = record or out is not None
     if episodes is None:
@@ -58,6 +61,8 @@ def evaluate(
     latency = None if latency_ms is None else latency_ms * 1e-3
     plan = Plan(chosen, rig, episodes, seed, Conditions(noise_mm, height_offset_mm), objects, latency)
 
+    if isinstance(runner, AssemblyPolicy) and isinstance(chosen, AssemblyTask):
+        runner = runner.for_depth(chosen.geometry.fit.depth)
     notes = ["The fast rig is for training. Its figures do not hold for real contact."] * (rig == "fast")
     if isinstance(runner, PromptedPolicy):
         if not runner.prompts:
@@ -77,6 +82,7 @@ def evaluate(
         "seed": seed,
         "noise_mm": noise_mm,
         "height_offset_mm": height_offset_mm,
+        "fault": fault,
         "latency_ms": LATENCY_RANGES[rig][1] * 1e3 if latency_ms is None else latency_ms,
     }
     rows = [{"trial": index} | trial.row for index, trial in enumerate(trials)]
@@ -86,17 +92,18 @@ def evaluate(
     return result
 
 
-def _task_for(policy: Policy, name_or_part: str | Path | None) -> Task:
+def _task_for(policy: Policy, name_or_part: str | Path | None, fault: str | None) -> Task:
     if not isinstance(policy, BundlePolicy):
         if name_or_part is None:
             raise DeftouchError("A policy of your own does not say what it is for. Name its task.")
-        return make_task(name_or_part)
+        return make_task(name_or_part, fault)
     contract = policy.contract
     if name_or_part is None and contract.part is not None:
-        task: Task = InsertTask(contract.task, RoundPart(**contract.part))
+        task: Task = AssemblyTask(contract.task, parse_part(contract.part, policy.folder / PART_FOLDER), fault)
     else:
-        task = make_task(name_or_part or contract.task)
-    if not (isinstance(task, InsertTask) if contract.part else type(task) is TASKS.get(contract.task)):
+        task = make_task(name_or_part or contract.task, fault)
+    trained_for = contract.task if contract.part is None else contract.part["kind"]
+    if trained_for != (task.part.kind if isinstance(task, AssemblyTask) else task.name):
         raise DeftouchError(f"This policy was trained for {contract.task}, and cannot do {name_or_part}.")
     # The policy brings the rate and gains that it was trained with; the limits are the task's.
     task.control = replace(contract.control, limits=task.control.limits)

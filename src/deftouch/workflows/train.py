@@ -3,16 +3,19 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.core.progress import Progress, silent
-from deftouch.data.parts import RoundPart
 from deftouch.data.store import list_episodes, load_episode
 from deftouch.policy.bundle import Contract
 from deftouch.sim.scenes import MAX_SEED
-from deftouch.sim.tasks.catalog import make_task
-from deftouch.sim.tasks.insert import InsertTask
+from deftouch.sim.tasks.assembly import PARTS
+from deftouch.sim.tasks.catalog import make_assembly_task, make_task
+from deftouch.workflows.check import require_trainable
+from deftouch.workflows.evaluate import evaluate
 
 MAX_TRAINING_EPISODES = 2500
 """Datasets are held in memory, at about 3 MB an episode."""
@@ -21,22 +24,26 @@ MAX_TRAINING_EPISODES = 2500
 def train_assembly(
     task: str | Path, out: str | Path, *, seed: int = 0, preset: str = "default", progress: Progress = silent
 ) -> Contract:
-    """Run CoRMA's three stages on `peg` or a part file, and leave a bundle in `out`. Run it again to resume."""
+    """Run CoRMA's three stages on a built-in task or a part file, and leave a bundle in `out`. Run it again to resume.
+
+    The contract's `held_out` holds the result on `fine` and on `arm`.
+    """
     require_range("seed", seed, 0, MAX_SEED)
-    chosen = make_task(task)
-    if not isinstance(chosen, InsertTask):
-        raise DeftouchError(
-            f"{task} is not an assembly task. Use `deftouch collect` and `deftouch train prompt` for it."
-        )
-    if not isinstance(chosen.part, RoundPart):
-        raise DeftouchError(
-            "Training needs a part given by its sizes. Train on those, and judge on the meshes with eval."
-        )
+    progress("check", 0, 1, "reading the part")
+    chosen = make_assembly_task(task)
     with _training_extra():
         from deftouch.learn.corma.train import PRESETS, train_corma
-    require_choice("preset", preset, PRESETS)
-    command = _command("assembly", [task], seed, preset)
-    return train_corma(chosen, Path(out), seed, PRESETS[preset], command, progress)
+    require_choice("preset", preset, ["default", *PRESETS])
+    built_in = task in PARTS
+    progress("check", 1, 1, "" if built_in else " ".join(require_trainable(chosen)))
+    if preset == "default":
+        preset = "scratch" if built_in else "adapt"
+    config = PRESETS[preset]
+    contract = train_corma(chosen, Path(out), seed, config, _command("assembly", [task], seed, preset), progress)
+    results = {rig: _closing_result(Path(out), rig, config.closing_trials, progress) for rig in ("fine", "arm")}
+    contract = replace(contract, held_out=contract.held_out | results)
+    contract.write(Path(out))
+    return contract
 
 
 def train_prompt(
@@ -60,6 +67,14 @@ def train_prompt(
     require_choice("preset", preset, PRESETS)
     command = _command("prompt", sources, seed, preset)
     return train_ctp(folders, name, make_task(name).control, Path(out), seed, PRESETS[preset], command, progress)
+
+
+def _closing_result(bundle: Path, rig: str, episodes: int, progress: Progress) -> dict[str, Any]:
+    def show(_: str, done: int, total: int, detail: str = "") -> None:
+        progress(f"trials on {rig}", done, total, detail)
+
+    summary = evaluate(bundle, rig=rig, episodes=episodes, progress=show).summary()
+    return {key: value for key, value in summary.items() if key not in ("policy", "trials")}
 
 
 def _command(method: str, inputs: Sequence[str | Path], seed: int, preset: str) -> str:

@@ -1,5 +1,6 @@
 """Stage 2: fit the adapter, first to the teacher's rollouts and then to rollouts driven by its own estimates."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -79,13 +80,29 @@ def train_adapter(
     workspace: Workspace,
     progress: Progress,
 ) -> None:
+    gathered: list[Rollouts] = []
+
+    def gather(updates_done: int) -> list[Rollouts]:
+        source = Inferred(adapter, env.count) if updates_done else oracle
+        gathered.append(collect_rollouts(agent, env, source, config.rollout_steps))
+        return gathered
+
+    fit_adapter(adapter, gather, config, workspace, progress)
+
+
+def fit_adapter(
+    adapter: Adapter,
+    gather: Callable[[int], list[Rollouts]],
+    config: AdaptationConfig,
+    workspace: Workspace,
+    progress: Progress,
+) -> None:
+    """`gather` is told how many updates are done, and gives all the data for the next round."""
     optimizer = torch.optim.AdamW(adapter.parameters(), config.learning_rate, weight_decay=0.01, fused=True)
     total = config.rounds * config.updates_per_round
-    gathered: list[Rollouts] = []
     for start in range(workspace.restore("adapter", adapter, optimizer), total, config.updates_per_round):
-        source = Inferred(adapter, env.count) if start else oracle
-        gathered.append(collect_rollouts(agent, env, source, config.rollout_steps))
-        data = Rollouts(*map(torch.cat, zip(*gathered, strict=True)))
+        progress("adapter", start, total, "collecting rollouts")
+        data = Rollouts(*map(torch.cat, zip(*gather(start), strict=True)))
         spread = data.context.flatten(0, 1).std(dim=0).clamp(min=0.1)
         for update in range(start, start + config.updates_per_round):
             chosen = torch.randint(len(data.features), (config.batch_sequences, 1))

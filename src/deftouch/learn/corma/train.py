@@ -1,5 +1,6 @@
 """CoRMA's three stages, and the export of their result."""
 
+import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -13,19 +14,25 @@ from deftouch.learn.corma.adaptation import AdaptationConfig, score_adapter, tra
 from deftouch.learn.corma.adapter import Adapter, AdapterConfig
 from deftouch.learn.corma.context_sources import Inferred, Oracle
 from deftouch.learn.corma.ppo import ActorCritic, PPOConfig, run_ppo
+from deftouch.learn.corma.shared import start_from_shipped, starting_files
 from deftouch.learn.export import export_graph, export_weights
-from deftouch.learn.workspace import Workspace
+from deftouch.learn.workspace import Workspace, digest
 from deftouch.policy.attention_cache import AttentionCache
-from deftouch.policy.bundle import Contract
+from deftouch.policy.bundle import PART_FOLDER, Contract
 from deftouch.sim.envs.assembly import AssemblyEnv
-from deftouch.sim.tasks.insert import InsertTask
+from deftouch.sim.tasks.assembly import AssemblyTask
 
 HELD_OUT_FIRST_TRIAL = 2**40
+HELD_OUT_ENVIRONMENTS = 128
 
 
 @dataclass(frozen=True)
 class CormaConfig:
+    from_shipped: bool = False
+    """Start from the shared adapter, and from the actor and critic of the shipped policy for this kind of part."""
     environments: int = 512
+    closing_trials: int = 50
+    """On each of `fine` and `arm`."""
     hidden: tuple[int, ...] = (128, 128)
     teacher_context_noise: float = 0.15
     teacher: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=120))
@@ -35,9 +42,16 @@ class CormaConfig:
 
 
 PRESETS = {
-    "default": CormaConfig(),
+    "scratch": CormaConfig(),
+    "adapt": CormaConfig(
+        from_shipped=True,
+        teacher=PPOConfig(iterations=40, learning_rate=8e-4),
+        adaptation=AdaptationConfig(rounds=2, updates_per_round=400, learning_rate=2e-3),
+        fine_tuning=PPOConfig(iterations=120, learning_rate=6e-4, entropy=0.0),
+    ),
     "smoke": CormaConfig(
         environments=16,
+        closing_trials=2,
         teacher=PPOConfig(iterations=2),
         adaptation=AdaptationConfig(rounds=2, rollout_steps=100, updates_per_round=3),
         fine_tuning=PPOConfig(iterations=2),
@@ -59,12 +73,21 @@ class DeployedStep(nn.Module):
 
 
 def train_corma(
-    task: InsertTask, out: Path, seed: int, config: CormaConfig, command: str, progress: Progress
+    task: AssemblyTask, out: Path, seed: int, config: CormaConfig, command: str, progress: Progress
 ) -> Contract:
-    workspace = Workspace(out, {"task": task.name, "part": asdict(task.part), "seed": seed, "settings": asdict(config)})
+    files = task.part.files()
+    settings = {"task": task.name, "part": task.part.as_table(), "seed": seed, "settings": asdict(config)}
+    settings |= {"CAD file": digest(files.values())} if files else {}
+    settings |= {"starting point": digest(starting_files(task))} if config.from_shipped else {}
+    workspace = Workspace(out, settings)
+    for name, path in files.items():
+        (out / PART_FOLDER).mkdir(exist_ok=True)
+        shutil.copyfile(path, out / PART_FOLDER / name)
     torch.manual_seed(seed)
     env = AssemblyEnv(task, config.environments, seed)
     agent, adapter = ActorCritic(env.reset(), config.hidden), Adapter(config.adapter)
+    if config.from_shipped:
+        start_from_shipped(task, adapter, agent)
     oracle = Oracle(config.teacher_context_noise, np.random.default_rng(seed))
 
     run_ppo("teacher", agent, env, oracle, config.teacher, workspace, progress)
@@ -73,7 +96,9 @@ def train_corma(
 
     progress("export", 0, 1)
     export_weights(nn.ModuleDict({"adapter": adapter, "agent": agent}), out)
-    held_out = AssemblyEnv(task, config.environments, seed, first_trial=HELD_OUT_FIRST_TRIAL)
+    held_out = AssemblyEnv(
+        task, min(config.environments, HELD_OUT_ENVIRONMENTS), seed, first_trial=HELD_OUT_FIRST_TRIAL
+    )
     context_r2 = score_adapter(adapter, agent, held_out, config.adaptation.rollout_steps)
     cache = AttentionCache(2, *config.adapter.cache_shape)
     inputs = {
@@ -85,7 +110,7 @@ def train_corma(
     contract = Contract(
         method="corma",
         task=task.name,
-        part=asdict(task.part),
+        part=task.part.as_table(),
         control=task.control,
         inputs={"pose": "m, wxyz", "wrench": "N, N m"},
         history=(config.adapter.layers + 1) * (config.adapter.window - 1) + 1,

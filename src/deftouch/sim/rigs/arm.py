@@ -47,7 +47,8 @@ class ArmRig(Rig):
 
     def _place_tool(self, ids: Array, start: Array, scenes: Scenes) -> None:
         pose = _pose_of_command(start)
-        self._angles[ids] = self._ik.solve(ids, np.tile(HOME, (len(ids), 1)), pose, iterations=12)
+        wound_back = HOME - np.outer(start[:, 3], np.eye(JOINTS)[-1])
+        self._angles[ids] = self._ik.solve(ids, wound_back, pose, iterations=12)
         self.batch.qpos[ids, :JOINTS] = self.batch.ctrl[ids, :JOINTS] = self._angles[ids]
         self._rates[ids] = self._last_wrench[ids] = 0.0
         self._admittance.reset(ids, pose)

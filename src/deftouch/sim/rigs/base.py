@@ -8,7 +8,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from deftouch.contact.payload import Compensator
-from deftouch.core.arrays import Array, norm
+from deftouch.core.arrays import Array, norm, wrap_angle
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
 from deftouch.sim.gripper import Fingertips, build_gripper, grip_effort
@@ -104,6 +104,8 @@ class Rig(ABC):
         setpoint = self._setpoint[ids] = action.setpoint[ids]
         self._grip[ids] = action.grip[ids]
         command = np.column_stack([setpoint.position + self.target[ids], setpoint.yaw_pitch_roll(), action.grip[ids]])
+        # A wrist may turn through more than a circle, so each yaw is taken as the one nearest to the last.
+        command[:, 3] = self._commands[ids, 0, 3] + wrap_angle(command[:, 3] - self._commands[ids, 0, 3])
         self._commands[ids] = np.concatenate([self._received(ids, command)[:, None], self._commands[ids, :-1]], axis=1)
         samples, measured = self._advance(ids)
         self._take_readings(ids, measured, samples)
@@ -114,6 +116,14 @@ class Rig(ABC):
         """A body's true pose in the world."""
         index = self.model.body(body).id
         return Pose(self._positions[:, index].copy(), self._rotations[:, index].reshape(-1, 3, 3).copy())
+
+    def position_of(self, body: str) -> Array:
+        return self._positions[:, self.model.body(body).id].copy()
+
+    def tool_yaw(self) -> Array:
+        """The tool's true yaw, with whole turns kept."""
+        commanded = self._commands[:, 0, 3]
+        return commanded + wrap_angle(self.pose_of("tool").yaw() - commanded)
 
     def sensor(self, name: str, samples: Array) -> Array:
         """One MuJoCo sensor's columns of recorded sensor data."""

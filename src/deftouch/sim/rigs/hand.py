@@ -21,8 +21,6 @@ class HandRig(Rig):
         self._slack = np.zeros((count, 3))
 
     def _build_carrier(self, spec: mujoco.MjSpec) -> mujoco.MjsBody:
-        if self.name == "fast" and not self.task.has_gripper:
-            spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MULTICCD)
         gains = self.task.control.gains
         carriage = add_mass(spec.worldbody, "carriage", 0.9, 0.12)
         for (name, (kind, axis)), stiffness, damping in zip(

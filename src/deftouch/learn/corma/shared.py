@@ -1,0 +1,67 @@
+"""One adapter for every assembly task, which the paper leaves as future work, and training that starts from it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import nn
+
+from deftouch.core.progress import Progress
+from deftouch.learn.corma.adaptation import AdaptationConfig, collect_rollouts, fit_adapter, score_adapter
+from deftouch.learn.corma.adapter import Adapter, AdapterConfig
+from deftouch.learn.corma.context_sources import Inferred
+from deftouch.learn.corma.ppo import ActorCritic
+from deftouch.learn.export import export_weights
+from deftouch.learn.workspace import Workspace, digest
+from deftouch.policy.bundle import SHIPPED, WEIGHTS_FILE, Bundle
+from deftouch.sim.envs.assembly import AssemblyEnv
+from deftouch.sim.tasks.assembly import PARTS, AssemblyTask
+
+SHARED_ADAPTER = SHIPPED / "adapter" / WEIGHTS_FILE
+SHARED_TRAINING = AdaptationConfig(rounds=1, updates_per_round=3600)
+RESTART_STD = 0.25
+
+
+def starting_files(task: AssemblyTask) -> tuple[Path, Path]:
+    """The shared adapter, and the weights of the shipped policy for this kind of part."""
+    name = next(name for name, part in PARTS.items() if part.kind == task.part.kind)
+    return SHARED_ADAPTER, SHIPPED / name / WEIGHTS_FILE
+
+
+def start_from_shipped(task: AssemblyTask, adapter: Adapter, agent: ActorCritic) -> None:
+    shared, policy = starting_files(task)
+    adapter.load_state_dict(load_file(shared))
+    _load_policy(policy, Adapter(adapter.config), agent)
+
+
+def train_shared_adapter(
+    policies: Sequence[Path],
+    out: Path,
+    progress: Progress,
+    config: AdaptationConfig = SHARED_TRAINING,
+    count: int = 512,
+) -> dict[str, dict[str, float]]:
+    """Fit one adapter to rollouts of these bundles, which are for built-in tasks. Returns its R^2 on each."""
+    weights = [folder / WEIGHTS_FILE for folder in policies]
+    workspace = Workspace(out, {"policies": digest(weights), "settings": asdict(config)})
+    torch.manual_seed(0)
+    shared, runs, rollouts = Adapter(AdapterConfig()), [], []
+    for folder, path in zip(policies, weights, strict=True):
+        progress("rollouts", len(runs), len(policies))
+        contract = Bundle.open(folder).contract
+        env = AssemblyEnv(AssemblyTask(contract.task), count, seed=1)
+        own, agent = Adapter(shared.config), ActorCritic(env.reset(), tuple(contract.made_by["settings"]["hidden"]))
+        _load_policy(path, own, agent)
+        rollouts.append(collect_rollouts(agent, env, Inferred(own, count), config.rollout_steps))
+        runs.append((agent, env))
+    fit_adapter(shared, lambda _: rollouts, config, workspace, progress)
+    export_weights(shared, out)
+    return {env.task.name: score_adapter(shared, agent, env, config.rollout_steps) for agent, env in runs}
+
+
+def _load_policy(path: Path, adapter: Adapter, agent: ActorCritic) -> None:
+    nn.ModuleDict({"adapter": adapter, "agent": agent}).load_state_dict(load_file(path))
+    # A finished policy hardly explores any more.
+    agent.actor.distribution.std_param.data.clamp_(min=RESTART_STD)
