@@ -9,7 +9,7 @@ from deftouch import Action, Observation
 from deftouch.control.assembly import AssemblyInterface
 from deftouch.sim.tasks.assembly import AssemblyTask
 
-APPROACH, SEARCH_FORCE, FORCE_GAIN = 0.65, 3.5, 0.015
+APPROACH, SEARCH_FORCE, FORCE_GAIN = 0.56, 3.5, 0.015
 DROP = 0.00015
 
 
@@ -30,6 +30,6 @@ class SpiralSearch:
         searching = ~np.isnan(self.surface) & (depth < DROP)
         self.push = np.clip(self.push + searching * FORCE_GAIN * (SEARCH_FORCE - force), 0.2, 1.0)
         inside = (depth >= DROP) | (height < -0.005)
-        action = np.zeros((len(height), 4))
-        action[:, 2], action[:, 3] = -np.where(inside, 0.9, self.push), np.where(inside, -1.0, 1.0)
+        action = np.zeros((len(height), 5))
+        action[:, 2], action[:, 4] = -np.where(inside, 0.8, self.push), np.where(inside, -1.0, 1.0)
         return self.interface.decode(action, done=(depth > 0.0245) & (force > 3.0))

@@ -28,7 +28,7 @@ def run_json(capsys, command):
     return json.loads(capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("command", ["demo", "eval", "collect", "train assembly", "train prompt"])
+@pytest.mark.parametrize("command", ["demo", "eval", "check", "collect", "train assembly", "train prompt"])
 def test_every_command_has_help_with_an_example(capsys, command):
     with pytest.raises(SystemExit, match="0"):
         main([*command.split(), "--help"])
@@ -51,6 +51,16 @@ def test_eval_tells_the_user_how_a_foreign_prompt_was_understood(capsys):
     assert "(simulated): 1 of 1" in printed
 
 
+def test_check_measures_a_part_and_draws_it_with_its_name_as_text(capsys):
+    Path("<b>m10.toml").write_text((EXAMPLES / "parts/m10.toml").read_text())
+    summary = run_json(capsys, "check <b>m10.toml")
+    assert (summary["ok"], summary["seats"]) == (True, True)
+    assert [summary["lead_mm"], summary["clearance_mm"]] == pytest.approx([1.5, 0.3], rel=0.03, abs=0.02)
+    assert 0 < summary["penetration_mm"] < 0.1
+    page = Path(summary["report"]).read_text()
+    assert (page.count('<path class="held" d="M'), page.count("<b>m10")) == (4, 0)
+
+
 def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
     assert run_json(capsys, "collect wipe --episodes 4 --out data")["episodes"] == 4
     assert run_json(capsys, "train prompt data --out policy --preset smoke")["method"] == "ctp"
@@ -60,10 +70,15 @@ def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
 @pytest.mark.parametrize(
     ("command", "reason"),
     [
-        ("eval pegg", "Give one of peg, wipe"),
+        ("eval pegg", "Give one of gear, nut, peg, wipe"),
         ("eval peg --rig real", "Choose from: fast, fine, arm"),
         ("eval peg --task wipe", "cannot do wipe"),
         ("eval wipe --task peg", "cannot do peg"),
+        ("eval peg --task nut", "cannot do nut"),
+        ("eval peg --fault gremlins", "Unknown fault"),
+        ("eval wipe --fault blocked", "for assembly tasks"),
+        ("check wipe", "not an assembly task"),
+        ("check gone.toml", "gone.toml"),
         ("eval peg --task gone.toml", "gone.toml"),
         ("eval peg --episodes 0", "episodes must be between"),
         ("eval peg --seed -1", "seed must be between"),

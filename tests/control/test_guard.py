@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -79,6 +81,17 @@ def test_a_fault_on_the_very_first_step_moves_neither_the_tool_nor_the_gripper(p
     assert (sent.setpoint.position[0].tolist(), sent.grip[0]) == ([0.05, 0, 0], grip)
 
 
+@pytest.mark.parametrize("way", [1, -1])
+def test_the_tool_turns_through_its_range_and_no_farther_even_past_a_full_circle(way):
+    guard = Guard(replace(CONTROL, limits=replace(LIMITS, turn_lead=0.5, turn_range=(-10.0, 0.25))), 1)
+    yaws = [3.0]
+    for _ in range(30):
+        observation = replace(seen(), pose=Pose.at([[0, 0, 0]], [0, 0, yaws[-1]]))
+        sent = guard.limit(asked([0, 0, 0], (0, 0, yaws[-1] + way)), observation)
+        yaws.append(yaws[-1] + observation.pose.error_to(sent.setpoint)[0, 5])
+    assert_allclose([yaws[1] - 3.0, yaws[-1] - 3.0], [0.25, 0.25] if way > 0 else [-0.5, -10.0])
+
+
 def test_a_tool_outside_the_workspace_is_stopped():
     guard = Guard(CONTROL, 1)
     assert guard.limit(asked([0.1, 0, 0]), seen((0.11, 0, 0))).done[0]
@@ -97,7 +110,7 @@ class Reckless:
 def test_the_loop_keeps_a_reckless_policy_slow_and_ends_with_the_contact_relieved(exact_rig, name):
     task = AssemblyTask()
     rig, recorder = exact_rig(name, task, start=[0.012, 0, 0.02]), EpisodeRecorder(task.control.period)
-    run_trials(rig, Reckless(), task.control, 3.0, recorder)
+    run_trials(rig, Reckless(), task.control, 3.0, [recorder])
     streams = recorder.episode(0, {}).streams
     height = streams["pose"].values[:, 2]
     assert np.abs(np.diff(height)).max() / task.control.period < 1.05 * task.control.limits.speed

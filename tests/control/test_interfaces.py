@@ -17,24 +17,44 @@ def in_units(features):
 
 
 def test_assembly_features_hold_the_readings_along_the_targets_axes():
-    interface, threshold = assembly.AssemblyInterface(assembly.ActionSpace(0.0012), 0.1, 1), np.array([7.5])
+    interface, threshold = (
+        assembly.AssemblyInterface(assembly.ActionSpace(0.025, 0.0012, 0.032, 0.0), 0.1, 1),
+        np.array([7.5]),
+    )
     wrench = np.array([[0, 0, 5.0, 0, 0.02, 0]])
     first = interface.features(Observation(Pose.at([[0.001, 0, 0.01]]), wrench, np.zeros(1), None), threshold)
     assert_allclose(in_units(first)["velocity"], 0.0)
-    action = interface.decode(np.array([[0.5, 0, -3.0, -1.0]]), np.zeros(1, bool))
-    assert_allclose(action.setpoint.position, [[0.0085, 0, -0.002]])
+    action = interface.decode(np.array([[0.5, 0, -3.0, 1.0, -1.0]]), np.zeros(1, bool))
+    assert_allclose(action.setpoint.position, [[0.0085, 0, 0.01 - 0.012 / 2 - 0.02 / 32]])
+    assert_allclose(action.setpoint.rotation[0], np.eye(3))
 
     later = Observation(Pose.at([[0.002, 0, 0.008]], [0.1, 0, 0]), wrench, np.zeros(1), None)
     found = in_units(interface.features(later, threshold))
     assert_allclose(found["velocity"], [0.01, 0, -0.02], atol=1e-8)
-    assert_allclose(found["rotation"], [0.1, 0, 0], atol=1e-7)
+    assert_allclose(found["tilt"], [0, -np.sin(0.1)], atol=1e-7)
     assert_allclose(found["force"], [0, -5 * np.sin(0.1), 5 * np.cos(0.1)], atol=1e-6)
-    assert_allclose(found["previous_shift"], [0.5, 0, -1])
+    assert_allclose(found["previous_move"], [0.5, 0, -0.5, 0])
+    assert_allclose([found["below_first_touch"], found["above_seat"]], [[0.002], [0.02]], rtol=1e-6)
 
     interface.reset(np.array([0]))
     assert_allclose(
         interface.features(Observation(Pose.at([[0.001, 0, 0.01]]), wrench, np.zeros(1), None), threshold), first
     )
+
+
+def test_a_full_push_grows_only_with_what_resists_it():
+    space = assembly.ActionSpace(0.025, 0.0012, 0.032, 0.0)
+    assert_allclose(space.shift(np.tile([0, 0, -1.0], (3, 1)), np.array([0, 4, 30]))[:, 2], [-0.012, -0.018, -0.032])
+
+
+def test_turns_add_up_past_half_a_circle_and_are_made_from_the_tool():
+    interface = assembly.AssemblyInterface(assembly.ActionSpace(0.003, 0.002, 0.032, 0.5), 0.1, 1)
+    for yaw in np.arange(2.0, -6.1, -0.5):
+        seen = Observation(Pose.at([[0, 0, 0]], [0, 0, yaw]), np.zeros((1, 6)), np.zeros(1), None)
+        found = in_units(interface.features(seen, np.array([7.5])))
+    assert_allclose([found["turned"], found["turn_rate"]], [[-8], [-5]], rtol=1e-6)
+    setpoint = interface.decode(np.array([[0, 0, 0, -0.4, -1]]), np.zeros(1, bool)).setpoint
+    assert_allclose(seen.pose.error_to(setpoint)[0, 3:], [0, 0, -0.2], atol=1e-9)
 
 
 def test_the_sweep_passes_close_to_every_place_that_the_hole_may_be():

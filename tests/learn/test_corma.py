@@ -8,9 +8,11 @@ import deftouch
 from deftouch.control.assembly import FEATURE_COUNT, AssemblyInterface
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Observation
+from deftouch.learn.corma.adaptation import AdaptationConfig, score_adapter
 from deftouch.learn.corma.adapter import Adapter, AdapterConfig, regime_info_nce
 from deftouch.learn.corma.context_sources import Oracle
 from deftouch.learn.corma.ppo import ActorCritic, PPOConfig, run_ppo
+from deftouch.learn.corma.shared import SHARED_ADAPTER, start_from_shipped, train_shared_adapter
 from deftouch.learn.workspace import Workspace
 from deftouch.policy.attention_cache import AttentionCache
 from deftouch.policy.bundle import SHIPPED, WEIGHTS_FILE
@@ -52,21 +54,18 @@ def test_info_nce_by_hand():
 
 
 @torch.no_grad()
-def test_the_shipped_graph_matches_the_training_pass_step_for_step():
+def test_the_shipped_graph_matches_the_training_pass_step_for_step(monkeypatch):
     recording = deftouch.evaluate("peg", episodes=1, record=True).recordings[0].streams
-    policy, interface = deftouch.load("peg"), AssemblyInterface(AssemblyTask().action_space, 0.06, 1)
+    policy, features, compute = deftouch.load("peg"), [], AssemblyInterface.features
+    monkeypatch.setattr(AssemblyInterface, "features", lambda *given: features.append(compute(*given)) or features[-1])
     policy.reset(1)
     adapter = Adapter(AdapterConfig(**policy.contract.made_by["settings"]["adapter"]))
     weights = load_file(SHIPPED / "peg" / WEIGHTS_FILE)
     adapter.load_state_dict({name: weights[f"adapter.{name}"] for name in adapter.state_dict()})
-    features, contexts = [], []
+    contexts = []
     for pose, wrench in zip(recording["pose"].values, recording["wrench"].values, strict=True):
         observation = Observation(Pose.from_vector(pose[None]), wrench[None], np.zeros(1), None)
-        features.append(interface.features(observation, np.array([7.5])))
-        action = policy.act(observation)
-        shift = (action.setpoint.position - pose[:3]) / AssemblyTask().action_space.reach
-        interface.decode(np.c_[shift, -1], action.done)
-        contexts.append(action.notes["context"][0])
+        contexts.append(policy.act(observation).notes["context"][0])
     whole = adapter(torch.from_numpy(np.stack(features, axis=1)), torch.zeros(1, len(features)))
     assert len(contexts) > adapter.config.window
     assert_allclose(contexts, whole.context[0], atol=1e-3)
@@ -92,6 +91,22 @@ def test_the_teacher_learns_and_every_context_value_varies(tmp_path):
     assert rates[1] > 1.3 * rates[0]
 
 
+@pytest.mark.parametrize("name", ["peg", "gear", "nut"])
+def test_the_shared_adapter_reads_every_task_and_drives_its_shipped_actor(name):
+    env = AssemblyEnv(AssemblyTask(name), 32, seed=5)
+    adapter, agent = Adapter(AdapterConfig()), ActorCritic(env.reset(), (128, 128))
+    start_from_shipped(env.task, adapter, agent)
+    scores = score_adapter(adapter, agent, env, 120)
+    assert min(scores[value] for value in ("onset", "lateral", "guided", "jam")) > 0.7
+
+
+def test_a_shared_adapter_is_trained_from_several_bundles(tmp_path):
+    config = AdaptationConfig(rounds=1, rollout_steps=100, updates_per_round=60, batch_sequences=8)
+    scores = train_shared_adapter([SHIPPED / "peg", SHIPPED / "gear"], tmp_path, lambda *_: None, config, count=16)
+    assert min(scores[name]["lateral"] for name in ("peg", "gear")) > 0.3
+    assert load_file(tmp_path / WEIGHTS_FILE).keys() == load_file(SHARED_ADAPTER).keys()
+
+
 def test_training_resumes_exports_and_never_mixes_runs(tmp_path):
     part = tmp_path / "pin.toml"
     part.write_text('kind = "insert"\ndiameter_mm = 6\ndepth_mm = 12\nclearance_mm = 0.4\n')
@@ -105,8 +120,10 @@ def test_training_resumes_exports_and_never_mixes_runs(tmp_path):
         deftouch.train_assembly(part, out, preset="smoke", progress=interrupt)
     with pytest.raises(deftouch.DeftouchError, match="has not finished"):
         deftouch.load(out)
-    deftouch.train_assembly(part, out, preset="smoke", progress=lambda stage, *_: stages.append(stage))
-    assert set(stages) == {"fine-tuning", "export"}
+    contract = deftouch.train_assembly(part, out, preset="smoke", progress=lambda stage, *_: stages.append(stage))
+    assert set(stages) == {"check", "fine-tuning", "export", "trials on fine", "trials on arm"}
+    assert [contract.held_out[rig]["rig"] for rig in ("fine", "arm")] == ["fine", "arm"]
+    assert deftouch.load(out).contract.held_out["arm"]["episodes"] == 2
     assert deftouch.evaluate(out, episodes=2, rig="fast").settings["task"] == "pin"
 
     with pytest.raises(deftouch.DeftouchError, match="another seed"):

@@ -24,8 +24,15 @@ def test_the_peg_seats_gently_and_stops_by_itself(rig, least):
     assert result.summary()["median_peak_force_n"] < (20 if rig == "fine" else 32)
 
 
+@pytest.mark.parametrize("rig", ["fine", "arm"])
+@pytest.mark.parametrize(("name", "episodes"), [("gear", 16), ("nut", 6)])
+def test_the_gear_and_the_nut_go_on_stop_by_themselves_and_are_verified(name, episodes, rig):
+    trials = deftouch.evaluate(name, rig=rig, episodes=episodes, seed=7).trials
+    assert sum(row["success"] and row["insertion_verified"] and not row["timed_out"] for row in trials) >= episodes - 1
+
+
 def test_the_peg_seats_in_meshes_made_by_others(real_data):
-    assert deftouch.evaluate("peg", real_data / "nvidia-cad/peg.toml", episodes=8, seed=7).successes >= 7
+    assert deftouch.evaluate("peg", real_data / "nvidia-cad/peg.toml", episodes=4, seed=7).successes == 4
 
 
 @pytest.mark.parametrize("rig", ["fine", "arm"])

@@ -7,7 +7,9 @@ import deftouch
 
 
 @pytest.mark.filterwarnings("ignore:.*infinity")
-@pytest.mark.parametrize(("name", "rig"), [("Peg", "fast"), ("Peg", "arm"), ("Wipe", "fine")])
+@pytest.mark.parametrize(
+    ("name", "rig"), [("Peg", "fast"), ("Peg", "arm"), ("Gear", "fast"), ("Nut", "fine"), ("Wipe", "fine")]
+)
 def test_gymnasium_accepts_the_environments(name, rig):
     env = gymnasium.make(f"deftouch/{name}-v0", rig=rig).unwrapped
     check_env(env)
@@ -19,7 +21,7 @@ def test_a_vector_environment_times_out_and_restarts_on_the_next_step():
     env.reset(seed=1)
     with pytest.raises(deftouch.DeftouchError, match="shape"):
         env.step(np.zeros((3, 3)))
-    stay = np.tile([0, 0, 0, -1], (3, 1))
+    stay = np.tile([0, 0, 0, 0, -1], (3, 1))
     assert [env.step(stay)[3].all() for _ in range(250)] == [False] * 249 + [True]
     _, reward, terminated, truncated, _ = env.step(stay)
     assert not (reward.any() or terminated.any() or truncated.any())  # noqa: PT018

@@ -115,13 +115,14 @@ class AssemblyInterface:
         return np.clip(np.column_stack(values) / _SCALE, -_BOUND, _BOUND).astype(np.float32)
 
     def decode(self, action: Array, done: Array) -> Action:
-        """`action` (batch, 5) is the set-point's shift from the tool, its turn about z, and how much sweep to add.
+        """`action` (batch, 5) is the set-point's shift from the tool, its turn about z, and the sweep's share.
 
-        The sweep is a pull towards a spiral that starts at first contact. A policy that has to invent its own search
-        settles on loops with gaps in them; this one learns when to follow the spiral and when to leave it.
+        The sweep is a pull towards a spiral that starts at first contact, and replaces that share of the sideways
+        shift. A policy that has to invent its own search settles on loops with gaps in them; this one learns when to
+        follow the spiral and when to leave it.
         """
         action = np.clip(action, -1.0, 1.0).astype(float)
-        action[:, :2] += (action[:, 4:] + 1) / 2 * self._sweep
+        action[:, :2] += (action[:, 4:] + 1) / 2 * (self._sweep - action[:, :2])
         action[:, 2] += self._space.push_smoothing * (self._previous_move[:, 2] - action[:, 2])
         turns = self._space.turn_reach > 0
         move = self._previous_move = np.clip(action[:, :4], -1.0, 1.0) * [1, 1, 1, turns]

@@ -13,7 +13,7 @@ from deftouch.evaluation.demonstrations import demonstrate
 from deftouch.evaluation.simulated import Trial, run_batch
 from deftouch.policy.prompted import PromptedPolicy
 from deftouch.sim.demonstrators.behaviours import Behaviour
-from deftouch.sim.rigs.catalog import LATENCY_RANGES, make_rig
+from deftouch.sim.rigs.catalog import RIGS, make_rig
 from deftouch.sim.scenes import MAX_SEED, Conditions, Scenes, draw_scenes, generator
 from deftouch.sim.tasks.base import Task
 
@@ -37,7 +37,7 @@ class Plan:
     latency: float | None = None
 
     def __post_init__(self) -> None:
-        require_choice("rig", self.rig, LATENCY_RANGES)
+        require_choice("rig", self.rig, RIGS)
         require_range("seed", self.seed, 0, MAX_SEED)
         require_range("latency_ms", (self.latency or 0.0) * 1e3, 0, MAX_LATENCY_MS)
         # A task refuses the conditions that it cannot set up.

@@ -53,7 +53,7 @@ def _points(model: mujoco.MjModel, geom: Any) -> Array:
     if geom.type[0] == _KINDS.mjGEOM_BOX:
         points = _CORNERS * geom.size
     elif geom.type[0] == _KINDS.mjGEOM_CYLINDER:
-        points = np.r_[_CIRCLE - [0, 0, 1], _CIRCLE + [0, 0, 1]] * geom.size[[0, 0, 1]]
+        points = np.concatenate([np.add(_CIRCLE, [0, 0, end]) for end in (-1, 1)]) * geom.size[[0, 0, 1]]
     elif geom.type[0] == _KINDS.mjGEOM_SPHERE:
         points = np.concatenate([np.roll(_CIRCLE, shift, axis=1) for shift in range(3)]) * geom.size[0]
     else:

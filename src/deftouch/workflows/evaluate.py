@@ -16,7 +16,7 @@ from deftouch.policy.assembly import AssemblyPolicy
 from deftouch.policy.base import BundlePolicy
 from deftouch.policy.bundle import PART_FOLDER
 from deftouch.policy.prompted import PromptedPolicy
-from deftouch.sim.rigs.catalog import LATENCY_RANGES
+from deftouch.sim.rigs.catalog import latency_range
 from deftouch.sim.scenes import Conditions
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
@@ -83,7 +83,7 @@ def evaluate(
         "noise_mm": noise_mm,
         "height_offset_mm": height_offset_mm,
         "fault": fault,
-        "latency_ms": LATENCY_RANGES[rig][1] * 1e3 if latency_ms is None else latency_ms,
+        "latency_ms": latency_range(rig, chosen)[1] * 1e3 if latency_ms is None else latency_ms,
     }
     rows = [{"trial": index} | trial.row for index, trial in enumerate(trials)]
     result = Result(rows, settings, notes, [trial.recording for trial in trials if trial.recording is not None])

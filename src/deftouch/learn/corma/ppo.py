@@ -49,7 +49,7 @@ class ActorCritic(nn.Module):
         # Start by pressing gently, turning and sweeping. A mean inside the controller's dead zone would get no gradient.
         output = self.actor.mlp[-1]
         output.weight.data *= 0.1
-        output.bias.data = torch.tensor([0.0, 0.0, -0.6, -0.4, 0.8])
+        output.bias.data = torch.tensor([0.0, 0.0, -0.6, -0.4, 0.9])
 
 
 def run_ppo(

@@ -7,7 +7,7 @@ import numpy as np
 from deftouch.control.assembly import ACTION_COUNT, FEATURE_COUNT, AssemblyInterface
 from deftouch.core.arrays import Array, norm
 from deftouch.core.signals import Action
-from deftouch.sim.context import ContactContext
+from deftouch.sim.context import GUIDED_CAPTURE_RADII, ContactContext
 from deftouch.sim.envs.base import BatchEnv, Outcome
 from deftouch.sim.scenes import Scenes
 from deftouch.sim.tasks.assembly import AssemblyTask
@@ -26,6 +26,8 @@ STRIKE_PENALTY = 30.0
 """Per m/s over `SAFE_SPEED`, when falling on the socket's top or bottom. A stiff arm strikes in proportion to it."""
 SAFE_SPEED = 0.015
 JERK_PENALTY = 0.01
+WANDER_PENALTY = 0.03
+"""For leaving the sweep where nothing can be felt of the hole. That is quicker without latency, and fails with it."""
 EARLY_TURN_PENALTY = 0.05
 """For tightening before a nut is on its bolt, which spends the wrist's range for nothing."""
 
@@ -98,6 +100,7 @@ class AssemblyEnv(BatchEnv):
             - FORCE_PENALTY * np.maximum(norm(self.rig.contact_force) - allowed_force, 0.0)
             - STRIKE_PENALTY * self._excess_strike_speed()
             - EARLY_TURN_PENALTY * self._early_turn(action)
+            - WANDER_PENALTY * self._lost() * (1.0 - action[:, 4]) / 2
             - JERK_PENALTY * norm(action - self._action)
         )
         self._action = action
@@ -108,6 +111,9 @@ class AssemblyEnv(BatchEnv):
         speed = (height_before - self._stage.tip()[:, 2]) / self.task.control.period
         gaps = height_before[:, None] + self._ledges
         return ((gaps > -self._lead_in) & (gaps < 0.003)).any(axis=1) * np.maximum(speed - SAFE_SPEED, 0.0)
+
+    def _lost(self) -> Array:
+        return norm(self._tip[:, :2]) > GUIDED_CAPTURE_RADII * self._stage.fit.capture_radius
 
     def _early_turn(self, action: Array) -> Array | float:
         if not isinstance(self._stage, ThreadStage):

@@ -6,13 +6,18 @@ from deftouch.sim.rigs.base import Rig
 from deftouch.sim.rigs.hand import HandRig
 from deftouch.sim.tasks.base import Task
 
-LATENCY_RANGES = {"fast": (0.0, 0.06), "fine": (0.0, 0.0), "arm": (0.02, 0.02)}
-"""The time before an action takes effect [s]."""
+RIGS = ("fast", "fine", "arm")
+ARM_LATENCY = 0.02
+
+
+def latency_range(name: str, task: Task) -> tuple[float, float]:
+    """The least and the most time before an action takes effect [s]."""
+    return {"fast": (0.0, task.fast_latency), "fine": (0.0, 0.0), "arm": (ARM_LATENCY, ARM_LATENCY)}[name]
 
 
 def make_rig(name: str, task: Task, count: int, *, latency: float | None = None, noisy: bool = True) -> Rig:
-    require_choice("rig", name, LATENCY_RANGES)
-    latency_range = LATENCY_RANGES[name] if latency is None else (latency, latency)
+    require_choice("rig", name, RIGS)
+    latencies = latency_range(name, task) if latency is None else (latency, latency)
     if name == "arm":
-        return ArmRig(task, count, latency_range, noisy)
-    return HandRig(name, task, count, latency_range, noisy)
+        return ArmRig(task, count, latencies, noisy)
+    return HandRig(name, task, count, latencies, noisy)

@@ -14,8 +14,7 @@ from deftouch.sim.geometry.catalog import geometry_of
 from deftouch.sim.geometry.solids import add_plate
 from deftouch.sim.physics import HINGE, SLIDE, add_friction_joint, add_mass
 from deftouch.sim.rigs.base import Rig
-from deftouch.sim.rigs.catalog import LATENCY_RANGES
-from deftouch.sim.scenes import TRAINING_NOISE_RADIUS, Conditions, Scene, draw_gain_scale
+from deftouch.sim.scenes import TRAINING, TRAINING_NOISE_RADIUS, Conditions, Scene, draw_gain_scale
 from deftouch.sim.tasks.assembly_stages import SEATED_WITHIN, AssemblyStage, GearStage, ThreadStage
 
 PARTS: dict[str, Part] = {
@@ -27,8 +26,11 @@ FAULTS = ("missing_part", "missing_socket", "blocked", "slipped")
 FORCE_THRESHOLD_RANGE = (5.0, 10.0)
 GAIN_SPREAD = 0.41
 MAX_DEAD_ZONE = 5.0
+SHARE_WITHOUT_DEAD_ZONE = 0.25
+"""Of training scenes. An arm under admittance has none, which three independent draws would almost never give."""
 IN_HAND_SHIFT, IN_HAND_TURN = 0.001, np.radians(1.0)
-MIN_SWEEP_PITCH = 0.0005
+SWEEP_PITCH, MIN_SWEEP_PITCH = 1.7, 0.0005
+"""In capture radii, and in metres."""
 MAX_RAISE_MM = 3.0
 """A socket raised any more could meet the peg where it starts."""
 PAD_DISTANCE = 0.008
@@ -76,6 +78,8 @@ class AssemblyTask:
     """`part` is by default the one of this name. A `fault` spoils every trial, to test what notices."""
 
     fast_timestep = 0.012
+    fast_latency = 0.1
+    """It covers an arm's latency together with the lag of its admittance."""
     has_gripper = False
     unseen_objects: tuple[str, ...] = ()
 
@@ -90,9 +94,9 @@ class AssemblyTask:
         self.max_overlap = min(1e-4, fit.clearance / 2)
         self.action_space = ActionSpace(
             depth=round(fit.depth, 6),
-            sweep_pitch=round(max(1.6 * fit.capture_radius, MIN_SWEEP_PITCH), 6),
+            sweep_pitch=round(max(SWEEP_PITCH * fit.capture_radius, MIN_SWEEP_PITCH), 6),
             push_reach=round(
-                0.8 * min(self.part.max_force_n, 30.0 + 1.6 * max(self.mating_force, 6.25)) / STIFFNESS, 6
+                0.8 * min(self.part.max_force_n, max(40.0, 30.0 + 1.6 * self.mating_force)) / STIFFNESS, 6
             ),
             turn_reach=self.kind.turn_reach,
         )
@@ -128,6 +132,8 @@ class AssemblyTask:
             springs = add_mass(fixture, "springs", 0.01, 0.01, pos=[0.0, 0.0, -SPRINGS_FROM * depth])
             add_friction_joint(springs, "springs", SLIDE, 2, self.mating_force)
             add_plate(springs, PLATE_HALF_WIDTH, 0.0)
+            # It acts from a distance, so that its give is not taken for an overlap of rigid parts.
+            springs.geoms[0].margin = 2e-4
         # Only the held part collides, and with its own friction.
         for geom in fixture.find_all("geom"):
             geom.contype, geom.conaffinity = 0, geom.conaffinity * (self.fault != "missing_socket")
@@ -154,6 +160,8 @@ class AssemblyTask:
             "neighbour_angles": rng.uniform(0.0, 2 * np.pi, 2),
             "height": conditions.height_offset_mm * 1e-3,
         }
+        if conditions == TRAINING and rng.random() < SHARE_WITHOUT_DEAD_ZONE:
+            scene["dead_zone"] = np.zeros(3)
         return scene if self.fault is None else scene | self._draw_fault(rng, scene)
 
     def training_ranges(self) -> dict[str, tuple[float, float]]:
@@ -163,7 +171,7 @@ class AssemblyTask:
             "force_threshold_n": FORCE_THRESHOLD_RANGE,
             "stiffness_scale": (round(1 / (1 + GAIN_SPREAD), 3), 1 + GAIN_SPREAD),
             "dead_zone_n": (0.0, MAX_DEAD_ZONE),
-            "latency_s": LATENCY_RANGES["fast"],
+            "latency_s": (0.0, self.fast_latency),
         }
 
     def stage(self, rig: Rig) -> AssemblyStage:

@@ -43,6 +43,8 @@ class Task(Protocol):
     max_overlap: float
     """How far rigid parts may sink into each other on `fine` and `arm` [m]."""
     fast_timestep: float
+    fast_latency: float
+    """The longest delay before an action on `fast` [s]."""
     has_gripper: bool
     unseen_objects: tuple[str, ...]
 

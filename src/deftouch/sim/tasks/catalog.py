@@ -22,7 +22,8 @@ def make_task(name_or_part: str | Path, fault: str | None = None) -> Task:
     path = Path(name_or_part)
     if path.suffix.lower() != ".toml":
         raise DeftouchError(
-            f"Unknown task {str(path)!r}. Give one of {', '.join(PARTS | PROMPTED_TASKS)}, or a part file ending in .toml."
+            f"Unknown task {str(path)!r}. Give one of {', '.join(PARTS | PROMPTED_TASKS)}, "
+            "or a part file ending in .toml."
         )
     return AssemblyTask(path.stem, read_part(path), fault)
 

@@ -67,6 +67,7 @@ class WipeTask:
     time_limit = 30.0
     max_overlap = 1e-4
     fast_timestep = 0.0025
+    fast_latency = 0.06
     has_gripper = True
     unseen_objects: tuple[str, ...] = tuple(UNSEEN)
     control = ControlSpec(
