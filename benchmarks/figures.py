@@ -1,7 +1,7 @@
 """Measures the figures in docs/results.md, keeps them in results/, and rewrites that page's tables.
 
-python benchmarks/figures.py train DIR       trains both policies in DIR, timing each command
-python benchmarks/figures.py evaluate DATA   judges the shipped policies; DATA holds the public recordings and meshes
+python benchmarks/figures.py measure GROUP DIR DATA   runs a group's commands in DIR; DATA holds the public files
+python benchmarks/figures.py adapter DIR              trains the shared adapter from the shipped policies
 python benchmarks/figures.py tables
 """
 
@@ -11,7 +11,6 @@ import platform
 import re
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -19,21 +18,33 @@ from typing import Any
 import numpy as np
 
 from deftouch.policy.bundle import SHIPPED, Bundle
+from deftouch.sim.tasks.assembly import FAULTS, PARTS
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs/results.md"
 SEED = 2027
-TRAINING = ("train assembly peg --out peg", "collect wipe --out wipe-data", "train prompt wipe-data --out wipe")
-PEG = (
-    "eval peg --episodes 400",
-    "eval peg --episodes 400 --rig arm",
-    "eval peg --episodes 400 --rig arm --latency-ms 50",
-    "eval peg --episodes 400 --noise-mm 5",
-    "eval peg --episodes 100 --task nvidia-cad/peg.toml",
-    "eval spiral_search:SpiralSearch --task peg --episodes 400",
-    "eval spiral_search:SpiralSearch --task peg --episodes 400 --rig arm",
-    "eval spiral_search:SpiralSearch --task peg --episodes 400 --noise-mm 5",
+TRAINING = (
+    *(f"train assembly {name} --out {name}" for name in PARTS),
+    "collect wipe --out wipe-data",
+    "train prompt wipe-data --out wipe",
 )
+ASSEMBLY = (
+    *(f"eval {name} --episodes 200{rig}" for name in PARTS for rig in ("", " --rig arm", " --rig arm --latency-ms 50")),
+    "eval peg --episodes 200 --noise-mm 5",
+    "eval nut --episodes 50 --task nvidia-cad/nut.toml",
+    *(
+        f"eval spiral_search:SpiralSearch --task peg --episodes 200{option}"
+        for option in ("", " --rig arm", " --noise-mm 5")
+    ),
+)
+SPOILED = tuple(
+    f"eval {name} --episodes {episodes} --fault {fault} --rig {rig}"
+    for name, episodes in (("peg", 50), ("gear", 15), ("nut", 10))
+    for fault in FAULTS
+    for rig in ("fine", "arm")
+)
+OWN_PARTS = ("parts/plug", "parts/tee", "parts/tight_peg", "parts/m10", "nvidia-cad/peg")
+OWN = tuple(f"train assembly {part}.toml --out {part.replace('/', '-')}" for part in OWN_PARTS)
 WIPE = (
     "eval wipe --episodes 144",
     "eval wipe --episodes 144 --rig arm",
@@ -42,6 +53,7 @@ WIPE = (
     *(f"eval wipe --prompt even-{force}N.csv" for force in (3, 5, 8, 12, 18, 25, 32)),
     *(f"eval wipe --prompt kuleuven-contour-peg/contour/data_demo_{person}_1.dat" for person in "abce"),
 )
+GROUPS = {"training": TRAINING, "assembly": ASSEMBLY, "spoiled": SPOILED, "own": OWN, "wipe": WIPE, "demo": ("demo",)}
 
 
 def run(command: str, folder: Path) -> dict[str, Any]:
@@ -49,7 +61,7 @@ def run(command: str, folder: Path) -> dict[str, Any]:
     start = time.monotonic()
     words = [sys.executable, "-m", "deftouch", *command.split(), "--json"]
     environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join([str(ROOT.resolve() / "examples"), os.environ.get("PYTHONPATH", "")])
+        "PYTHONPATH": os.pathsep.join([str(ROOT / "examples"), os.environ.get("PYTHONPATH", "")])
     }
     with subprocess.Popen(words, cwd=folder, env=environment, stdout=subprocess.PIPE) as process:
         result = json.loads(process.stdout.read())
@@ -59,37 +71,46 @@ def run(command: str, folder: Path) -> dict[str, Any]:
     return result | {"command": command, "wall_s": time.monotonic() - start, "memory_gb": usage.ru_maxrss / 2**20}
 
 
-def keep(name: str, rows: list[dict[str, Any]]) -> None:
+def keep(group: str, row: dict[str, Any]) -> None:
+    """Replaces the row of the same command, so that a group can be measured in several sittings."""
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
     machine = (
         f"{os.cpu_count()} cores of an {processor}, no GPU, {platform.system()}, Python {platform.python_version()}"
     )
-    (ROOT / f"results/{name}.json").write_text(json.dumps({"machine": machine, "rows": rows}, indent=1) + "\n")
+    path = ROOT / f"results/{group}.json"
+    rows = {one["command"]: one for one in (*(json.loads(path.read_text())["rows"] if path.exists() else ()), row)}
+    ordered = [rows[command] for command in map(seeded, GROUPS.get(group, rows)) if command in rows]
+    path.write_text(json.dumps({"machine": machine, "rows": ordered}, indent=1) + "\n")
 
 
-def train(folder: Path) -> None:
-    folder.mkdir(parents=True)
-    rows = [run(command, folder) for command in TRAINING]
-    keep("training", [{key: row[key] for key in ("command", "wall_s", "memory_gb")} for row in rows])
+def seeded(command: str) -> str:
+    return f"{command} --seed {SEED}" if command.startswith("eval") else command
 
 
-def evaluate(data: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for source in data.iterdir():
+def measure(group: str, folder: Path, data: Path, containing: str = "") -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for source in (*data.iterdir(), ROOT / "examples/parts"):
+        if not (folder / source.name).exists():
             (folder / source.name).symlink_to(source.resolve())
-        for force in re.findall(r"even-(\d+)N", " ".join(WIPE)):
-            rows = "".join(f"{step / 100},0,0,{force}\n" for step in range(400))
-            (folder / f"even-{force}N.csv").write_text("t,fx,fy,fz\n" + rows)
-        for name, commands in (("peg", PEG), ("wipe", WIPE)):
-            keep(name, [condense(run(f"{command} --seed {SEED}", folder)) for command in commands])
-        keep(
-            "demo",
-            [{key: value for key, value in run("demo", folder).items() if key in ("command", "wall_s", "memory_gb")}],
-        )
+    for force in re.findall(r"even-(\d+)N", " ".join(WIPE)):
+        rows = "".join(f"{step / 100},0,0,{force}\n" for step in range(400))
+        (folder / f"even-{force}N.csv").write_text("t,fx,fy,fz\n" + rows)
+    for command in GROUPS[group]:
+        if containing in command:
+            keep(group, condense(run(seeded(command), folder)))
+
+
+def train_adapter(folder: Path) -> None:
+    from deftouch.learn.corma.shared import train_shared_adapter
+
+    start = time.monotonic()
+    scores = train_shared_adapter([SHIPPED / name for name in PARTS], folder, lambda *_: None)
+    keep("adapter", {"command": "adapter", "wall_s": time.monotonic() - start, "context_r2": scores})
 
 
 def condense(row: dict[str, Any]) -> dict[str, Any]:
+    if "trials" not in row:
+        return {key: row[key] for key in ("command", "wall_s", "memory_gb", "held_out") if key in row}
     trials = row.pop("trials")
     del row["notes"]
     if "prompt_force_n" in row:
@@ -100,33 +121,69 @@ def condense(row: dict[str, Any]) -> dict[str, Any]:
 
 def tables() -> dict[str, str]:
     kept = {path.stem: json.loads(path.read_text()) for path in ROOT.glob("results/*.json")}
+    rows = {group: contents["rows"] for group, contents in kept.items()}
 
-    def table(header: str, rows: list[str]) -> str:
-        return "\n".join(f"| {line} |" for line in (header, re.sub(r"[^|]+", " --- ", header).strip(), *rows))
+    def table(header: str, lines: list[str]) -> str:
+        return "\n".join(f"| {line} |" for line in (header, re.sub(r"[^|]+", " --- ", header).strip(), *lines))
 
     def start(row: dict[str, Any]) -> str:
         low, high = row["ci95"]
         command = row["command"].removesuffix(f" --seed {SEED}")
         return f"`{command}` | {row['successes']}/{row['episodes']} | {low:.1%} to {high:.1%}"
 
-    r2 = Bundle.open(SHIPPED / "peg").contract.held_out["context_r2"]
+    def counts(named: dict[str, int]) -> str:
+        return ", ".join(f"{count} {name}" for name, count in named.items())
+
+    def probe_line(name: str, chosen: list[dict[str, Any]]) -> str:
+        episodes, successes, verified, wrongly = (
+            sum(row[key] for row in chosen) for key in ("episodes", "successes", "verified", "verified_failures")
+        )
+        return f"{name} | {verified - wrongly}/{successes} | {wrongly}/{episodes - successes}"
+
+    def scores(name: str, r2: dict[str, float]) -> str:
+        return " | ".join([name, *(f"{value:.2f}" for value in r2.values())])
+
+    own_r2 = {name: Bundle.open(SHIPPED / name).contract.held_out["context_r2"] for name in PARTS}
     return {
-        "machine": f"Measured on {kept['peg']['machine']}. Every `eval` has `--seed {SEED}`.",
-        "peg": table(
+        "machine": f"Measured on {kept['assembly']['machine']}. Every `eval` has `--seed {SEED}`.",
+        "assembly": table(
             "Command | Successes | 95% interval | Median peak force | Median time | Deepest overlap | Failures",
             [
                 f"{start(row)} | {row['median_peak_force_n']:.1f} N | {row['median_time_s']:.1f} s | "
-                f"{row['max_penetration_mm']:.3f} mm | {', '.join(f'{n} {c}' for c, n in row['failures'].items())}"
-                for row in kept["peg"]["rows"]
+                f"{row['max_penetration_mm']:.3f} mm | {counts(row['failures'])}"
+                for row in rows["assembly"]
             ],
         ),
-        "context": table(" | ".join(r2), [" | ".join(f"{value:.2f}" for value in r2.values())]),
+        "probe": table(
+            "Trials | Successes verified | Failures verified",
+            [
+                *(probe_line(f"`{n}`, above", [row for row in rows["assembly"] if row["policy"] == n]) for n in PARTS),
+                *(probe_line(f"`--fault {f}`", [row for row in rows["spoiled"] if row["fault"] == f]) for f in FAULTS),
+            ],
+        ),
+        "own": table(
+            "Part | Wall time | `fine` | `arm` | Failures on `fine` | Failures on `arm`",
+            [
+                f"`{row['command'].split()[2]}` | {row['wall_s']:.0f} s | "
+                + " | ".join(f"{one['successes']}/{one['episodes']}" for one in results)
+                + "".join(f" | {counts(one['failures'])}" for one in results)
+                for row in rows["own"]
+                for results in [[row["held_out"]["fine"], row["held_out"]["arm"]]]
+            ],
+        ),
+        "context": table(
+            " | ".join(["Adapter", *own_r2["peg"]]),
+            [
+                *(scores(f"`{name}`'s own", r2) for name, r2 in own_r2.items()),
+                *(scores(f"Shared, on `{name}`", r2) for name, r2 in rows["adapter"][0]["context_r2"].items()),
+            ],
+        ),
         "wipe": table(
             "Command | Successes | 95% interval | Prompted | Executed | Within tolerance | Error along the stroke",
             [
                 f"{start(row)} | {row['prompt_force_n']:.1f} N | {row['executed_force_n']:.1f} N | "
                 f"{row['within_tolerance']}/{row['episodes']} | {row['force_mae_n']:.1f} N"
-                for row in kept["wipe"]["rows"]
+                for row in rows["wipe"]
             ],
         ),
         "time": table(
@@ -134,10 +191,11 @@ def tables() -> dict[str, str]:
             [
                 f"`{row['command']}` | {row['wall_s']:.0f} s | {row['memory_gb']:.1f} GB"
                 for row in (
-                    *kept["training"]["rows"],
-                    *kept["demo"]["rows"],
-                    *kept["peg"]["rows"][:5],
-                    *kept["wipe"]["rows"][:2],
+                    *rows["training"],
+                    *rows["demo"],
+                    *rows["assembly"][:9:3],
+                    rows["assembly"][10],
+                    rows["wipe"][0],
                 )
             ],
         ),
@@ -153,10 +211,10 @@ def page_with_tables() -> str:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["train", folder]:
-            train(Path(folder))
-        case ["evaluate", data]:
-            evaluate(Path(data))
+        case ["measure", group, folder, data, *containing] if group in GROUPS:
+            measure(group, Path(folder), Path(data), *containing)
+        case ["adapter", folder]:
+            train_adapter(Path(folder))
         case ["tables"]:
             PAGE.write_text(page_with_tables())
         case _:

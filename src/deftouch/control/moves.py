@@ -13,6 +13,7 @@ SPEED = 0.012
 """A stiff arm strikes with about 1 N per mm/s."""
 ARRIVAL_TIME, ARRIVED_WITHIN, TURNED_WITHIN = 0.35, 1e-4, 0.03
 STILL_SPEED, STILL_PERIODS = 0.0008, 3
+FORCE_WITHIN = 1.0
 PULL_GAIN = 0.35
 """The share of the missing pull that is added each period. More would swing with 60 ms of latency."""
 TURN_GAIN = 1.5
@@ -42,14 +43,14 @@ class Mover:
         return self._observation.pose.position
 
     def push(self, who: Array, axis: int, limit: Array | float, force: Array | float) -> Array:
-        """Go along one axis, with the others limp, until `force` is resisted. Returns who was stopped before `limit`."""
+        """Go along one axis, the others limp, until `force` is resisted. Returns who was stopped before `limit`."""
         way = np.outer(np.sign(limit - self.position[:, axis]), np.eye(3)[axis])
         deadline = self.time + SPARE_TIME + np.abs(limit - self.position[:, axis]) / SPEED
         pull, velocity = np.zeros((2, *way.shape))
         still, stopped, active = np.zeros(len(who), int), np.zeros(len(who), bool), who
         while True:
             spare = force - self._resistance(way)
-            still = (still + 1) * ((spare < 0.2 * force) & (np.abs(velocity[:, axis]) < STILL_SPEED))
+            still = (still + 1) * ((spare < FORCE_WITHIN) & (np.abs(velocity[:, axis]) < STILL_SPEED))
             short = way[:, axis] * (limit - self.position[:, axis]) > 0
             stopped |= active & short & (still >= STILL_PERIODS)
             active = active & short & ~stopped & self._may_go_on(deadline)

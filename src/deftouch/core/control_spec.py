@@ -49,7 +49,7 @@ class Limits:
     workspace_high: tuple[float, float, float]
     """Corners of a box in the target's frame."""
     turn_lead: float = 0.2
-    """The farthest that the set-point may be turned from the tool about z. Times the stiffness, it bounds the torque."""
+    """The farthest that the set-point may be turned from the tool about z. This bounds the torque."""
     turn_range: tuple[float, float] = (-np.pi, np.pi)
     """How far the tool may turn about z from where it started."""
 

@@ -21,16 +21,16 @@ class AssemblyPolicy(BundlePolicy):
         if list(self._settings["features"]) != list(FEATURES):
             raise DeftouchError(f"{bundle.folder} expects other features than this deftouch gives. Train it again.")
         self._graph = bundle.graph("step")
-        self._space = ActionSpace(**self._settings["action_space"])
+        self.action_space = ActionSpace(**self._settings["action_space"])
 
     def for_depth(self, depth: float) -> "AssemblyPolicy":
         """The same policy, told that its seat lies `depth` below the target [m]."""
         other = copy(self)
-        other._space = replace(self._space, depth=depth)
+        other.action_space = replace(self.action_space, depth=depth)
         return other
 
     def reset(self, count: int) -> None:
-        self._interface = AssemblyInterface(self._space, self.contract.control.period, count)
+        self._interface = AssemblyInterface(self.action_space, self.contract.control.period, count)
         self._cache = AttentionCache(count, *self._settings["cache_shape"])
         self._threshold = np.full(count, self._settings["force_threshold_n"])
         self._steps_seated = np.zeros(count, int)

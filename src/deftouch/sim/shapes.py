@@ -9,6 +9,7 @@ from scipy.spatial import ConvexHull
 
 from deftouch.core.arrays import Array
 from deftouch.core.pose import Pose
+from deftouch.sim.geometry.solids import UNDRAWN
 from deftouch.sim.rigs.base import Rig
 
 MIN_SIZE = 1e-4
@@ -22,7 +23,7 @@ def describe_shapes(rig: Rig, index: int) -> list[dict[str, Any]]:
     """Each shape's convex hull in its body's frame, with the body's name and its row in 'true_body_poses'."""
     model, shapes = rig.batch.get_model(index), []
     for row, body in enumerate(rig.drawn_bodies):
-        for geom in map(model.geom, np.flatnonzero(model.geom_bodyid == body)):
+        for geom in _geoms(model, body):
             points = _points(model, geom)
             if np.ptp(points, axis=0).min() > MIN_SIZE:
                 points = points[ConvexHull(points).vertices]
@@ -39,13 +40,17 @@ def cut_bodies(rig: Rig, poses: dict[str, Pose], axis: int, offset: float) -> di
     model, outlines = rig.model, {}
     for name, pose in poses.items():
         pieces = []
-        for geom in map(model.geom, np.flatnonzero(model.geom_bodyid == model.body(name).id)):
+        for geom in _geoms(model, model.body(name).id):
             points = pose.apply(_points(model, geom))
             if points[:, axis].min() < offset < points[:, axis].max():
                 pieces.append(section(Trimesh(points, _faces(model, geom, points), process=False), axis, offset))
         whole = shapely.union_all(shapely.buffer(pieces, 10 * GRID, join_style="mitre")) if pieces else None
         outlines[name] = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(whole))]
     return outlines
+
+
+def _geoms(model: mujoco.MjModel, body: int) -> list[Any]:
+    return [model.geom(index) for index in np.flatnonzero((model.geom_bodyid == body) & (model.geom_group != UNDRAWN))]
 
 
 def _points(model: mujoco.MjModel, geom: Any) -> Array:

@@ -46,7 +46,7 @@ class ActorCritic(nn.Module):
         distribution = {"class_name": "GaussianDistribution", "init_std": 0.3}
         self.actor = MLPModel(observation, GROUPS, "actor", ACTION_COUNT, hidden, distribution_cfg=distribution)
         self.critic = MLPModel(observation, GROUPS, "critic", 1, hidden)
-        # Start by pressing gently, turning and sweeping. A mean inside the controller's dead zone would get no gradient.
+        # Start by pressing gently, turning and sweeping. A mean inside the dead zone would get no gradient.
         output = self.actor.mlp[-1]
         output.weight.data *= 0.1
         output.bias.data = torch.tensor([0.0, 0.0, -0.6, -0.4, 0.9])

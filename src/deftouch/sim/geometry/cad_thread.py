@@ -58,7 +58,7 @@ def _find_thread(mesh: Trimesh, inwards: int, part: CadThread, name: str) -> Thr
     axis = centres.mean(axis=0)
     mesh.apply_translation(-np.append(axis, face))
     rays = np.exp(2j * np.pi * np.arange(ANGLES) / ANGLES) * 2 * nominal
-    spokes = shapely.linestrings([[axis, axis + [ray.real, ray.imag]] for ray in rays])
+    spokes = shapely.linestrings([[axis, np.add(axis, [ray.real, ray.imag])] for ray in rays])
     ends = shapely.intersection(shapely.boundary(outlines)[:, None], spokes)
     radii = norm(shapely.get_coordinates(ends) - axis)
     # Half of a thread lies outside its pitch diameter.

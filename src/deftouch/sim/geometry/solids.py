@@ -13,6 +13,8 @@ from deftouch.core.arrays import Array
 from deftouch.sim.physics import BOX
 
 MESH = mujoco.mjtGeom.mjGEOM_MESH
+UNDRAWN = 3
+"""The group of shapes that would only hide others."""
 COARSE_SIDES = 14
 PLATE_THICKNESS = 0.006
 SLIVER_AREA = 1e-11

@@ -1,4 +1,4 @@
-"""A right-handed nut and bolt with the 60 degree profile of ISO 68, each chamfered at 45 degrees to its thread's root."""
+"""A right-handed nut and bolt with the 60 degree profile of ISO 68, chamfered at 45 degrees to the thread's root."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,7 +12,7 @@ from deftouch.core.arrays import Array
 from deftouch.core.fit import Fit
 from deftouch.data.parts import ThreadPart
 from deftouch.sim.geometry.base import Geometry
-from deftouch.sim.geometry.solids import add_extrusion, add_hull, polygon_inside, ring
+from deftouch.sim.geometry.solids import UNDRAWN, add_extrusion, add_hull, polygon_inside, ring
 
 DEFAULT_CLEARANCE = 0.2
 """In pitches."""
@@ -85,7 +85,8 @@ class ThreadGeometry(Geometry):
         add_extrusion(spec, held, body, (TURNS + 1) * self.nut.pitch, contype=BODIES if coarse else THREADS)
         if coarse:
             envelope = polygon_inside(self.bolt.crest, 24)
-            add_extrusion(spec, fixture, envelope, -length, self.bolt.crest - self.bolt.root, conaffinity=BODIES)
+            chamfer = self.bolt.crest - self.bolt.root
+            add_extrusion(spec, fixture, envelope, -length, chamfer, conaffinity=BODIES, group=UNDRAWN)
             self._add_beads(held)
         else:
             self.nut.add_to(spec, held, segments, contype=THREADS)
@@ -95,7 +96,7 @@ class ThreadGeometry(Geometry):
         nut = self.nut
         size = nut.crest - nut.apex
         along = np.arange(-0.25, BEAD_TURNS, 1 / BEADS_PER_TURN) * nut.pitch
-        # Along the chamfer they follow the ridge's cut edge outwards and up, so that the threads catch where they would.
+        # Along the chamfer they follow the ridge's cut edge outwards and up, to catch where the true thread would.
         cut_back = np.maximum(nut.root - nut.crest - along - BEAD_BULGE * size, 0.0) / (1 + FLANK_SLOPE)
         inside = np.maximum(along + cut_back * FLANK_SLOPE, size)
         for centre in nut.points(nut.crest + size + cut_back, along, inside):
