@@ -50,6 +50,20 @@ def test_a_policy_that_stops_short_is_neither_verified_nor_helped():
     assert (summary["failures"], summary["doubts"]) == ({"not_seated": 6}, {"gives_way": 6})
 
 
+@pytest.mark.parametrize("task", ["peg", "nut"])
+@pytest.mark.parametrize(("height", "done"), [(np.nan, False), (0.01, True)])
+def test_a_trial_that_ends_at_once_is_not_verified(task, height, done):
+    class Brief:
+        def reset(self, count):
+            pass
+
+        def act(self, observation):
+            return deftouch.Action(deftouch.Pose.at([[0, 0, height]]), np.ones(1), np.array([done]))
+
+    summary = deftouch.evaluate(Brief(), task, episodes=1).summary()
+    assert (summary["successes"], summary["verified"]) == (0, 0)
+
+
 def test_a_nut_is_verified_only_from_over_half_a_turn(exact_rig):
     task, goals = AssemblyTask("nut"), np.array([0.1, 0.3, 0.48, 0.7])
     rig = exact_rig("fine", task, count=4, start=[0, 0, 0.001], start_yaw=task.kind.start_yaw, socket_yaw=2.1)

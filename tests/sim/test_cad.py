@@ -98,17 +98,51 @@ def test_a_peg_drawn_against_one_wall_of_a_big_plate_with_a_tall_post_is_the_sam
 
 
 def test_the_held_part_may_be_the_one_with_the_hole(part_file):
-    sleeve = turned([[5.3, 0], [9, 0], [9, 20], [5.3, 20], [5.3, 0]])
+    lever = trimesh.creation.box(bounds=[[20, -30, 0], [160, -10, 20]])
+    sleeve = lever.difference(turned([[0, -1], [5.3, -1], [5.3, 21], [0, 21]]))
     shaft = turned([[0, -4], [12, -4], [12, 0], [5, 0], [5, 11], [4, 12], [0, 12]])
     task = make_task(part_file(sleeve, shaft))
     assert_allclose(sizes_mm(task), [12, 0.6, 1.3], atol=0.02)
+    assert_allclose(task.geometry.meshes["fixture"].bounds.mean(axis=0)[:2], 0, atol=1e-5)
+    assert check_part(task).problems == []
+
+
+@pytest.mark.parametrize(
+    ("peg", "socket", "expected"),
+    [
+        pytest.param(PEG, [*SOCKET[:3], [9.3, 10], [5.3, 6], *SOCKET[-2:]], [10, 0.6, 4.8], id="wide countersink"),
+        pytest.param(
+            [*PEG[:3], [5, 9], [8, 12], [0, 12]],
+            [*SOCKET[:3], [6, 10], [5.3, 9.3], [5.3, -3], [0, -3]],
+            [10, 0.6, 1.5],
+            id="conical head",
+        ),
+        pytest.param(
+            [*PEG[:3], [5, 10], [9, 10], [9, 14], [0, 14]],
+            [[5.3, -4], *SOCKET[1:5], [5.3, -4]],
+            [10, 0.6, 1.8],
+            id="shoulder",
+        ),
+        pytest.param(PEG, [[0, -4], *SOCKET[1:5], [5.3, 0.48], [0, -2.7]], [10, 0.6, 1.8], id="drilled bottom"),
+    ],
+)
+def test_seats_and_heads_do_not_confuse_the_measurements(part_file, peg, socket, expected):
+    assert_allclose(sizes_mm(make_task(part_file(turned(peg), turned(socket)))), expected, atol=0.04)
+
+
+def test_two_blades_with_unequal_play_are_one_part(part_file):
+    blades = [trimesh.creation.box([1.5, 6, 12]).apply_translation([x, 0, 6]) for x in (-6, 6)]
+    slots = [trimesh.creation.box([2.1, 8, 12]).apply_translation([x, 0, 6]) for x in (-6, 6)]
+    plug = trimesh.boolean.union([*blades, trimesh.creation.box(bounds=[[-10, -6, 10], [10, 6, 20]])])
+    task = make_task(part_file(plug, trimesh.boolean.difference([trimesh.creation.box([30, 20, 20]), *slots])))
+    assert_allclose([*sizes_mm(task), task.geometry.fit.widest_play * 1e3], [10, 0.6, 0.3, 2.0], atol=0.03)
     assert check_part(task).problems == []
 
 
 def test_step_files_bring_their_own_unit(tmp_path):
     shutil.copytree(Path(__file__).parent / "step", tmp_path, dirs_exist_ok=True)
     (tmp_path / "key.toml").write_text('kind = "insert"\nheld_mesh = "key_mm.step"\nfixed_mesh = "slot_inch.STP"\n')
-    assert_allclose(sizes_mm(make_task(tmp_path / "key.toml")), [8, 0.5, 0.25 + 0.6], atol=0.02)
+    assert_allclose(sizes_mm(make_task(tmp_path / "key.toml")), [8, 0.5, 0.25], atol=0.02)
     (tmp_path / "key_mm.step").write_text("ISO-10303-21;\nnot a model")
     with pytest.raises(DeftouchError, match=r"key_mm\.step"):
         make_task(tmp_path / "key.toml")
@@ -138,7 +172,11 @@ def test_a_threads_meshes_catch_where_the_formula_for_its_sizes_says(part_file, 
         (lambda: {"held": turned(np.multiply(PEG, [1.1, 1]))}, "cannot go in"),
         (lambda: {"held": turned(np.add(PEG, [0, 30]))}, "assembled position"),
         (lambda: {"held": turned(PEG).apply_translation([40, 0, 0])}, "assembled position"),
-        (lambda: {"held": turned(np.multiply(PEG, [1.058, 1]))}, "clearance comes out"),
+        (lambda: {"held": turned(np.multiply(PEG, [1.056, 1]))}, "clearance comes out"),
+        (lambda: {"held": turned(np.multiply(PEG, [1.06, 1]))}, "no clearance"),
+        (lambda: {"held": turned([[0, 0], [2.5, 0], [2.5, 4], [5, 4], [5, 40], [0, 40]])}, "flat step"),
+        (lambda: {"fixed": turned([*SOCKET[:3], [8, 10], [8, 6], [5.3, 6], *SOCKET[-2:]])}, "flat step"),
+        (lambda: {"held": threaded(True), "text": THREAD.replace('"mm"', '"cm"')}, "mesh_units"),
         (
             lambda: {
                 "held": turned([[0, 0], [5, 0], [5, 3], [3, 3], [3, 40], [0, 40]]),

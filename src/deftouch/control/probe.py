@@ -16,12 +16,13 @@ from deftouch.core.signals import Action, Observation
 from deftouch.core.wrench import rotate_wrench
 
 TOUCH_FORCE = 1.2
-SIDE_FORCE, PULL_FORCE, LEAST_PRESS, EXTRA_PRESS, MOST_PRESS = 4.0, 8.0, 12.0, 3.0, 0.7
+SIDE_FORCE, PULL_FORCE, LEAST_PRESS, EXTRA_PRESS, MOST_PRESS = 4.0, 8.0, 12.0, 3.0, 0.85
 """[N], but for the last, which is a share of the force limit."""
 MAX_GIVE, WALL_SLACK = 0.0007, 0.001
 SHORT_BY, LONG_BY = 0.00055, 0.001
 """How much less and more than the part's depth the tool may have travelled [m]."""
 OFF_AXIS_MARGIN, LEDGE_WITHIN, STEP_ASIDE = 0.0002, 0.004, 0.0008
+BLIND_AIM = 0.00025
 RESTING_WITHIN, SAME_LEVEL = 5e-5, 0.001
 BACK_OFF_TURNS = 0.42
 """A thread holds a pull only from some way past its catch, and with that this makes over half a turn."""
@@ -42,7 +43,7 @@ class Touches:
 
     def points(self) -> Array:
         """(steps, batch, 3), NaN where nothing was touched. A wrench is a period's mean, so it must last for two."""
-        rows = np.array(self._rows)
+        rows = np.array([*self._rows, self._rows[-1] * np.nan])
         pressing = rows[..., 4] > TOUCH_FORCE
         return np.where((pressing[:-1] & pressing[1:])[..., None], rows[:-1, :, :3], np.nan)
 
@@ -92,11 +93,14 @@ class _Probe:
         """The part stands on something, has walls all round, and lies its full depth below the mouth."""
         mover, fit = self.mover, self._fit
         # Pressing harder than the policy did makes a grip that slipped slip again.
-        press = np.minimum(np.maximum(self._touches.hardest()[0] + EXTRA_PRESS, LEAST_PRESS), most_force)
+        press = np.maximum(self._touches.hardest()[0] + EXTRA_PRESS, LEAST_PRESS)
+        self._require(press <= most_force, "forced")
         self._require(mover.push(self._sound, Z, mover.position[:, 2] - MAX_GIVE, press), "gives_way")
         seat, axis = mover.position[:, 2], self._find_walls()
+        seat = np.maximum(seat, mover.position[:, 2])
         mouth, on_rim = self._mouth_from_touches(axis)
-        unknown = self._sound & ~on_rim & (mouth - seat < fit.depth - SHORT_BY)
+        # A part is drawn out only if it is sure to find its way back in.
+        unknown = self._sound & ~on_rim & (mouth - seat < fit.depth - SHORT_BY) & (fit.capture_radius > BLIND_AIM)
         if unknown.any():
             mouth = np.where(unknown, self._touch_rim(unknown, axis, seat, press), mouth)
             seat = np.where(unknown, mover.position[:, 2], seat)
@@ -132,7 +136,9 @@ class _Probe:
         for axis in (X, Y):
             ends = []
             for side in (1, -1):
-                beyond = mover.position[:, axis] + side * (1.5 * self._fit.clearance + WALL_SLACK)
+                beyond = mover.position[:, axis] + side * (
+                    1.5 * max(self._fit.clearance, self._fit.widest_play) + WALL_SLACK
+                )
                 self._require(mover.push(self._sound, axis, beyond, SIDE_FORCE), "no_walls")
                 ends.append(mover.position[:, axis])
             middle.append(np.mean(ends, axis=0))
@@ -144,7 +150,8 @@ class _Probe:
         offset = norm(points[..., :2] - axis)
         beside = offset > fit.clearance / 2 + OFF_AXIS_MARGIN
         # A touch on a 45 degree chamfer is as far below the mouth as it is inside the capture radius.
-        heights = points[..., 2] + np.maximum(fit.capture_radius - offset, 0.0)
+        # A gear may instead have touched a neighbour's hub, so it gets no such credit.
+        heights = points[..., 2] + np.maximum(fit.capture_radius - offset, 0.0) * (not fit.ledge)
         from_rim = _level_of(heights, beside)
         on_rim = (offset > fit.capture_radius) & (np.abs(heights - from_rim) < SHORT_BY)
         resting = np.abs(np.diff(points[..., 2], axis=0, prepend=np.nan)) < RESTING_WITHIN
@@ -155,9 +162,10 @@ class _Probe:
     def _touch_rim(self, who: Array, axis: Array, seat: Array, force: Array) -> Array:
         """For a part that went straight in: draw it out, feel the height beside the hole, and put it back."""
         mover, fit = self.mover, self._fit
-        x, above = axis[:, X], seat + fit.depth + 0.0005
+        aside = axis[:, X] + fit.capture_radius + fit.widest_play / 2 + STEP_ASIDE
+        above = seat + fit.depth + 0.0005
         self._require(~mover.push(who, Z, above, force), "stuck")
-        self._require(~mover.push(who & self._sound, X, x + fit.capture_radius + STEP_ASIDE, SIDE_FORCE), "stuck")
+        self._require(~mover.push(who & self._sound, X, aside, SIDE_FORCE), "stuck")
         landed = mover.push(who & self._sound, Z, seat + fit.depth - 2 * SHORT_BY, SIDE_FORCE)
         rim = np.where(landed, mover.position[:, 2], -np.inf)
         mover.push(who & self._sound, Z, above, SIDE_FORCE)

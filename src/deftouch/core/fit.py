@@ -13,6 +13,8 @@ class Fit:
     """Across."""
     capture_radius: float
     """How far from the axis the tip still drops into the mouth."""
+    widest_play: float = 0.0
+    """Across, if it is more in some direction."""
     pitch: float = 0.0
     """Of a thread."""
     ledge: float = 0.0

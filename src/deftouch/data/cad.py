@@ -60,7 +60,7 @@ def _read_mesh(path: Path, unit: str | None) -> trimesh.Trimesh:
         )
     # Built anew from bare triangles, so that corners which differ only in their normals are merged.
     mesh = trimesh.Trimesh(loaded.vertices * 1e3 * scale, loaded.faces).apply_scale(1e-3)
-    if mesh.volume < 0:
+    if mesh.is_watertight and mesh.volume < 0:
         mesh.invert()
     return mesh
 

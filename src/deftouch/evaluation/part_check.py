@@ -22,7 +22,6 @@ LIGHT_FORCE, SIDE_FORCE, LOAD_SHARE = 5.0, 1.0, 0.9
 LEAD_FROM, LEAD_TO = 1.5, 2.25
 """Turns. By the first, any nut is half a turn on."""
 LEAD_TOLERANCE, CLEARANCE_TOLERANCE, CONTACT_GIVE = 0.03, 0.25, 2e-5
-SEARCHABLE_RADIUS = 0.00025
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,6 @@ class PartCheck:
     lead: float | None
     problems: list[str]
     """Why the part cannot be trained."""
-    notes: list[str]
     rig: Rig
     """As the insertion left it."""
     recording: Episode
@@ -61,7 +59,7 @@ def check_part(task: AssemblyTask) -> PartCheck:
     recorder = EpisodeRecorder(task.control.period, rig.true_streams)
     limits = replace(task.control.limits, force=1.5 * task.part.max_force_n, turn_range=(-np.inf, np.inf))
     mover = Mover(rig, replace(task.control, limits=limits), recorder)
-    load, lead = LOAD_SHARE * task.part.max_force_n, None
+    load, lead = LOAD_SHARE * task.working_force, None
 
     if fit.pitch:
         mover.push(everyone, Z, -2 * fit.depth, LIGHT_FORCE)
@@ -71,7 +69,7 @@ def check_part(task: AssemblyTask) -> PartCheck:
             heights.append(stage.tip()[:, 2])
         lead = float(np.median(heights[0] - heights[1]) / (LEAD_TO - LEAD_FROM)) * turned.all()
     else:
-        mover.push(everyone, Z, -0.7 * (fit.ledge or fit.depth), load)
+        mover.push(everyone, Z, -(0.7 * fit.ledge or max(0.7 * fit.depth, fit.depth - 0.0025)), load)
     clearance = _play(rig, stage)
     mover = Mover(rig, replace(task.control, limits=limits), recorder)
     if fit.ledge:
@@ -81,24 +79,24 @@ def check_part(task: AssemblyTask) -> PartCheck:
     holds = not fit.pitch or bool((before_load - stage.tip()[:, 2] < fit.pitch / 2).all())
     seats, penetration = holds and bool(stage.seated().all()), float(rig.overlap.max())
 
-    rules = {
-        _why_not_seated(stage, load) if holds else f"The threads slip past each other under {load:g} N.": seats,
-        f"Under {load:g} N the parts overlap by {penetration * 1e3:.3f} mm in the model, and a trial may have "
-        f"{task.max_overlap * 1e3:.3f} mm. The fit is too fine to model at this max_force_n.": penetration
-        <= task.max_overlap,
-        f"The model has {clearance * 1e3:.3f} mm of clearance where the part has {fit.clearance * 1e3:.3f} mm. Its "
-        "details are too fine for its size.": clearance > (1 - CLEARANCE_TOLERANCE) * fit.clearance - CONTACT_GIVE,
-        f"The nut advances {(lead or 0) * 1e3:.2f} mm a turn, not by its pitch.": lead is None
-        or abs(lead / fit.pitch - 1) < LEAD_TOLERANCE,
-    }
-    problems = [problem for problem, passed in rules.items() if not passed]
-    notes = [
-        f"The tip drops in only within {fit.capture_radius * 1e3:.2f} mm of the axis, so the search may run out of "
-        f"time. A chamfer of {SEARCHABLE_RADIUS * 1e3:g} mm or more on either part would help."
-    ] * (fit.capture_radius < SEARCHABLE_RADIUS)
-    # What follows from a part that does not seat is no further news.
-    problems = problems if seats else problems[:1]
-    return PartCheck(clearance, penetration, seats, lead, problems, notes, rig, recorder.episode(0, {}))
+    problems = []
+    if not seats:
+        problems.append(
+            _why_not_seated(stage, load) if holds else f"The threads slip past each other under {load:g} N."
+        )
+    elif penetration > task.max_overlap:
+        problems.append(
+            f"Under {load:g} N the parts overlap by {penetration * 1e3:.3f} mm in the model, and a trial may have "
+            f"{task.max_overlap * 1e3:.3f} mm. The fit is too fine to model at this force; lower max_force_n."
+        )
+    elif clearance < (1 - CLEARANCE_TOLERANCE) * fit.clearance - CONTACT_GIVE:
+        problems.append(
+            f"The model has {clearance * 1e3:.3f} mm of clearance where the part has {fit.clearance * 1e3:.3f} mm. Its "
+            "details are too fine for its size."
+        )
+    elif lead is not None and abs(lead / fit.pitch - 1) > LEAD_TOLERANCE:
+        problems.append(f"The nut advances {lead * 1e3:.2f} mm a turn, not by its pitch.")
+    return PartCheck(clearance, penetration, seats, lead, problems, rig, recorder.episode(0, {}))
 
 
 def _play(rig: Rig, stage: AssemblyStage) -> float:

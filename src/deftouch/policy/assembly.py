@@ -23,10 +23,12 @@ class AssemblyPolicy(BundlePolicy):
         self._graph = bundle.graph("step")
         self.action_space = ActionSpace(**self._settings["action_space"])
 
-    def for_depth(self, depth: float) -> "AssemblyPolicy":
-        """The same policy, told that its seat lies `depth` below the target [m]."""
+    def for_part(self, space: ActionSpace) -> "AssemblyPolicy":
+        """The same policy, with the depth, the fineness of search and the hardest push of another part."""
         other = copy(self)
-        other.action_space = replace(self.action_space, depth=depth)
+        other.action_space = replace(
+            self.action_space, depth=space.depth, sweep_pitch=space.sweep_pitch, push_reach=space.push_reach
+        )
         return other
 
     def reset(self, count: int) -> None:

@@ -30,12 +30,10 @@ def check(part: str | Path, out: str | Path = "deftouch-check", *, progress: Pro
     return summary
 
 
-def require_trainable(task: AssemblyTask) -> list[str]:
-    """Returns what else the user should know."""
+def require_trainable(task: AssemblyTask) -> None:
     checked = check_part(task)
     if checked.problems:
         raise DeftouchError(f"Cannot train {task.name}. {' '.join(checked.problems)} `deftouch check` draws the part.")
-    return checked.notes
 
 
 def _summary(task: AssemblyTask, checked: PartCheck) -> dict[str, Any]:
@@ -50,7 +48,7 @@ def _summary(task: AssemblyTask, checked: PartCheck) -> dict[str, Any]:
     return (
         {"part": task.name, "kind": task.part.kind, "ok": not checked.problems, "seats": checked.seats}
         | {name: round(length * 1e3, 4) for name, length in lengths.items() if length is not None}
-        | {"problems": checked.problems, "notes": checked.notes, "simulated": True}
+        | {"problems": checked.problems, "notes": task.notes(), "simulated": True}
     )
 
 

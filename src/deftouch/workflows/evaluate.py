@@ -62,8 +62,9 @@ def evaluate(
     plan = Plan(chosen, rig, episodes, seed, Conditions(noise_mm, height_offset_mm), objects, latency)
 
     if isinstance(runner, AssemblyPolicy) and isinstance(chosen, AssemblyTask):
-        runner = runner.for_depth(chosen.geometry.fit.depth)
+        runner = runner.for_part(chosen.action_space)
     notes = ["The fast rig is for training. Its figures do not hold for real contact."] * (rig == "fast")
+    notes += chosen.notes() if isinstance(chosen, AssemblyTask) else []
     if isinstance(runner, PromptedPolicy):
         if not runner.prompts:
             notes.append("No prompt was given, so each object has four scripted demonstrations as its prompts.")

@@ -35,7 +35,9 @@ def train_assembly(
         from deftouch.learn.corma.train import PRESETS, train_corma
     require_choice("preset", preset, ["default", *PRESETS])
     built_in = task in PARTS
-    progress("check", 1, 1, "" if built_in else " ".join(require_trainable(chosen)))
+    if not built_in:
+        require_trainable(chosen)
+    progress("check", 1, 1, " ".join(chosen.notes()))
     if preset == "default":
         preset = "scratch" if built_in else "adapt"
     config = PRESETS[preset]

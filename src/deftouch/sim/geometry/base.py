@@ -11,6 +11,8 @@ class Geometry(ABC):
     fit: Fit
     keyed: bool = False
     """Whether the parts fit at one yaw only."""
+    notes: tuple[str, ...] = ()
+    """What a user should know about how the part was understood."""
 
     @property
     def for_training(self) -> "Geometry":

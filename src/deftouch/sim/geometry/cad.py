@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 import trimesh
 
+from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
 from deftouch.data.cad import read_assembly
 from deftouch.data.parts import CadPart, CadThread
@@ -19,6 +20,7 @@ CELL_SIZE = 0.55
 """Of a distance field, in clearances. It blurs only sharp edges, and those by about a fifth of a cell."""
 MAX_CONVEX_TRIANGLES = 400
 """With more, a distance field is faster."""
+HEADROOM = 0.001
 KEPT_AROUND, KEPT_BEYOND = 0.016, 0.008
 """How much of a large part is kept, beside the mating section and past its ends [m]."""
 
@@ -27,6 +29,11 @@ class CadGeometry(Geometry):
     def __init__(self, part: CadPart) -> None:
         held, fixed = read_assembly(part)
         self._stand_in: Geometry
+        self.notes = tuple(
+            f"{path.name} is not watertight. If its drawing or its sizes look wrong, repair it."
+            for path, mesh in ((part.held_mesh, held), (part.fixed_mesh, fixed))
+            if not mesh.is_watertight
+        )
         try:
             if isinstance(part, CadThread):
                 self.fit, self._stand_in = fit_thread(held, fixed, part)
@@ -35,10 +42,17 @@ class CadGeometry(Geometry):
                 self._stand_in = fit_insert(held, fixed)
                 self.fit, half_width = self._stand_in.fit, np.array(self._stand_in.true.held.bounds[2:])
         except DeftouchError as error:
-            raise DeftouchError(f"Cannot assemble {part.held_mesh.name} and {part.fixed_mesh.name}: {error}") from error
+            cause = " ".join([str(error), *self.notes])
+            raise DeftouchError(f"Cannot assemble {part.held_mesh.name} and {part.fixed_mesh.name}: {cause}") from error
         self.keyed = self._stand_in.keyed
         window = np.append(half_width + KEPT_AROUND, self.fit.depth + KEPT_BEYOND)
-        self.meshes = {"held": _cropped(held, window), "fixture": _cropped(fixed, window)}
+        self.meshes = {"held": _cropped(held, -window, window), "fixture": _cropped(fixed, -window, window)}
+        if self.meshes["fixture"].bounds[1, 2] > HEADROOM:
+            self.meshes["fixture"] = _cropped(fixed, -window, np.append(window[:2], HEADROOM))
+            self.notes += (
+                f"{part.fixed_mesh.name} rises above the mouth beside it. That is left out where it can be: the "
+                "policy does not steer round obstacles, so on a robot start it clear of them.",
+            )
 
     @property
     def for_training(self) -> Geometry:
@@ -62,8 +76,8 @@ class CadGeometry(Geometry):
             body.add_geom(type=MESH if convex else mujoco.mjtGeom.mjGEOM_SDF, meshname=body.name)
 
 
-def _cropped(mesh: trimesh.Trimesh, window: np.ndarray) -> trimesh.Trimesh:
+def _cropped(mesh: trimesh.Trimesh, low: Array, high: Array) -> trimesh.Trimesh:
     """A distance field has a fixed number of cells, so what is far from the mouth would only blur what is near."""
-    if not mesh.is_volume or (np.abs(mesh.bounds) <= window).all():
+    if not mesh.is_volume or ((low <= mesh.bounds) & (mesh.bounds <= high)).all():
         return mesh
-    return mesh.intersection(trimesh.creation.box(2 * window), engine="manifold")
+    return mesh.intersection(trimesh.creation.box(bounds=[low, high]), engine="manifold")

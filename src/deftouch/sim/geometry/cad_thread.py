@@ -57,7 +57,7 @@ def _find_thread(mesh: Trimesh, inwards: int, part: CadThread, name: str) -> Thr
     centres = shapely.get_coordinates(shapely.centroid(outlines))
     axis = centres.mean(axis=0)
     mesh.apply_translation(-np.append(axis, face))
-    rays = np.exp(2j * np.pi * np.arange(ANGLES) / ANGLES) * 2 * nominal
+    rays = np.exp(2j * np.pi * np.arange(ANGLES) / ANGLES) * mesh.scale
     spokes = shapely.linestrings([[axis, np.add(axis, [ray.real, ray.imag])] for ray in rays])
     ends = shapely.intersection(shapely.boundary(outlines)[:, None], spokes)
     radii = norm(shapely.get_coordinates(ends) - axis)

@@ -11,6 +11,7 @@ from deftouch.core.control_spec import ControlSpec, Gains, Limits
 from deftouch.core.errors import require_choice, require_range
 from deftouch.data.parts import GearPart, InsertPart, Part, ThreadPart
 from deftouch.sim.geometry.catalog import geometry_of
+from deftouch.sim.geometry.insert import InsertGeometry
 from deftouch.sim.geometry.solids import add_plate
 from deftouch.sim.physics import HINGE, SLIDE, add_friction_joint, add_mass
 from deftouch.sim.rigs.base import Rig
@@ -31,18 +32,20 @@ SHARE_WITHOUT_DEAD_ZONE = 0.25
 IN_HAND_SHIFT, IN_HAND_TURN = 0.001, np.radians(1.0)
 SWEEP_PITCH, MIN_SWEEP_PITCH = 1.7, 0.0005
 """In capture radii, and in metres."""
+SEARCHABLE_RADIUS = 0.00025
 MAX_RAISE_MM = 3.0
 """A socket raised any more could meet the peg where it starts."""
 PAD_DISTANCE = 0.008
 """From the socket's mouth to the middle of the grip, once seated [m]."""
 GRIP_FRICTION = {"slip_y": (SLIDE, 1, 45.0), "slip_z": (SLIDE, 2, 45.0), "slip_roll": (HINGE, 0, 0.35)}
 """On `arm`, what it takes to move the part between two flat pads that squeeze with 30 N [N, N m]."""
-WEAK_GRIP_RANGE = (3.0, 12.0)
+WEAK_GRIP_RANGE = (3.0, 20.0)
 MAX_EARLIER_SLIP = 0.006
 SPRINGS_FROM = 1 / 3
 """The share of the depth from which a connector's springs resist."""
 PLATE_HALF_WIDTH = 0.1
 STIFFNESS = 1000.0
+PUSH_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -89,15 +92,15 @@ class AssemblyTask:
         self.name, self.part, self.fault = name, part or PARTS[name], fault
         self.kind, self.geometry = KINDS[self.part.kind], geometry_of(self.part)
         self.mating_force: float = getattr(self.part, "mating_force_n", 0.0)
+        self.working_force = min(self.part.max_force_n, max(40.0, 30.0 + 1.6 * self.mating_force))
+        """As much of the force limit as this part has any use for [N]."""
         fit = self.geometry.fit
         self.time_limit = self.kind.time_limit
         self.max_overlap = min(1e-4, fit.clearance / 2)
         self.action_space = ActionSpace(
             depth=round(fit.depth, 6),
             sweep_pitch=round(max(SWEEP_PITCH * fit.capture_radius, MIN_SWEEP_PITCH), 6),
-            push_reach=round(
-                0.8 * min(self.part.max_force_n, max(40.0, 30.0 + 1.6 * self.mating_force)) / STIFFNESS, 6
-            ),
+            push_reach=round(PUSH_SHARE * self.working_force / STIFFNESS, 6),
             turn_reach=self.kind.turn_reach,
         )
         self.control = ControlSpec(
@@ -163,6 +166,23 @@ class AssemblyTask:
         if conditions == TRAINING and rng.random() < SHARE_WITHOUT_DEAD_ZONE:
             scene["dead_zone"] = np.zeros(3)
         return scene if self.fault is None else scene | self._draw_fault(rng, scene)
+
+    def notes(self) -> list[str]:
+        """What may keep a policy for this part from doing well."""
+        geometry, notes = self.geometry.for_training, list(self.geometry.notes)
+        capture = geometry.fit.capture_radius
+        if capture < SEARCHABLE_RADIUS:
+            notes.append(
+                f"The tip drops in only within {capture * 1e3:.2f} mm of the axis, so the search may run out of time. "
+                f"A chamfer of {SEARCHABLE_RADIUS * 1e3:g} mm or more would help."
+            )
+        if isinstance(geometry, InsertGeometry) and geometry.keyed:
+            swing = IN_HAND_TURN * np.abs(geometry.true.held.bounds).max()
+            notes += [
+                f"A degree of error in the grip moves the part's ends by {swing * 1e3:.2f} mm, which is more than its "
+                "mouth takes in, and the policy does not search in yaw. A larger chamfer would help."
+            ] * bool(swing > capture)
+        return notes
 
     def training_ranges(self) -> dict[str, tuple[float, float]]:
         return {
