@@ -121,7 +121,15 @@ def test_training_resumes_exports_and_never_mixes_runs(tmp_path):
     with pytest.raises(deftouch.DeftouchError, match="has not finished"):
         deftouch.load(out)
     contract = deftouch.train_assembly(part, out, preset="smoke", progress=lambda stage, *_: stages.append(stage))
-    assert set(stages) == {"check", "fine-tuning", "export", "trials on fine", "trials on arm"}
+    assert set(stages) == {
+        "check",
+        "fine-tuning",
+        "adapter again",
+        "settling",
+        "export",
+        "trials on fine",
+        "trials on arm",
+    }
     assert [contract.held_out[rig]["rig"] for rig in ("fine", "arm")] == ["fine", "arm"]
     assert deftouch.load(out).contract.held_out["arm"]["episodes"] == 2
     assert deftouch.evaluate(out, episodes=2, rig="fast").settings["task"] == "pin"

@@ -12,6 +12,9 @@ from deftouch.policy.attention_cache import AttentionCache
 from deftouch.policy.base import BundlePolicy
 from deftouch.policy.bundle import Bundle
 
+STOP_WITHIN = 0.006
+"""Above the told seat [m]. Any higher, no error in the target can explain it, however much it feels like the bottom."""
+
 
 class AssemblyPolicy(BundlePolicy):
     """Stops once it has believed for a few periods in a row that the part is seated."""
@@ -42,6 +45,7 @@ class AssemblyPolicy(BundlePolicy):
         inputs = {"features": features, "cache": self._cache.entries, "ages": self._cache.ages}
         action, context, seated, entry = self._graph.run(None, inputs)
         self._cache.push(entry)
-        self._steps_seated = (self._steps_seated + 1) * (seated > self._settings["stop_probability"])
+        near_seat = observation.pose.position[:, 2] + self.action_space.depth < STOP_WITHIN
+        self._steps_seated = (self._steps_seated + 1) * (near_seat & (seated > self._settings["stop_probability"]))
         decoded = self._interface.decode(action, self._steps_seated >= self._settings["stop_steps"])
         return replace(decoded, notes={"context": context, "seated": seated})

@@ -25,8 +25,8 @@ SEQUENCE_STEPS = 96
 
 @dataclass(frozen=True)
 class AdaptationConfig:
-    rounds: int = 3
-    """Each adds one rollout of every environment. Only the first is the teacher's."""
+    rounds: int = 2
+    """Each adds one rollout of every environment. Only the first may be driven by the true context."""
     rollout_steps: int = 256
     updates_per_round: int = 600
     batch_sequences: int = 32
@@ -48,11 +48,13 @@ class Rollouts(NamedTuple):
 
 @torch.no_grad()
 def collect_rollouts(agent: ActorCritic, env: AssemblyEnv, context: ContextSource, steps: int) -> Rollouts:
+    """Half of the environments explore, and half act as the deployed policy would."""
     step, restarted = env.reset(), np.ones(env.count, bool)
-    rows = []
+    rows, noise = [], agent.noise * (torch.arange(env.count) % 2)[:, None]
     for _ in range(steps):
         rows.append((step.features, step.context, step.seated, restarted, step.force))
-        step, outcome = env.step(agent.actor(observe(step, context(step, restarted)), stochastic_output=True).numpy())
+        action = agent.actor(observe(step, context(step, restarted))) + noise * torch.randn(noise.shape)
+        step, outcome = env.step(action.numpy())
         restarted = outcome.ended
     features, truth, seated, restarts, force = (np.stack(column, axis=1) for column in zip(*rows, strict=True))
     regime = label_regimes(force, env.task.control.period)
@@ -72,10 +74,11 @@ def adapter_losses(adapter: Adapter, batch: Rollouts, spread: Tensor, config: Ad
 
 
 def train_adapter(
+    stage: str,
     adapter: Adapter,
     agent: ActorCritic,
     env: AssemblyEnv,
-    oracle: ContextSource,
+    oracle: ContextSource | None,
     config: AdaptationConfig,
     workspace: Workspace,
     progress: Progress,
@@ -83,14 +86,15 @@ def train_adapter(
     gathered: list[Rollouts] = []
 
     def gather(updates_done: int) -> list[Rollouts]:
-        source = Inferred(adapter, env.count) if updates_done else oracle
+        source = Inferred(adapter, env.count) if updates_done or oracle is None else oracle
         gathered.append(collect_rollouts(agent, env, source, config.rollout_steps))
         return gathered
 
-    fit_adapter(adapter, gather, config, workspace, progress)
+    fit_adapter(stage, adapter, gather, config, workspace, progress)
 
 
 def fit_adapter(
+    stage: str,
     adapter: Adapter,
     gather: Callable[[int], list[Rollouts]],
     config: AdaptationConfig,
@@ -100,8 +104,8 @@ def fit_adapter(
     """`gather` is told how many updates are done, and gives all the data for the next round."""
     optimizer = torch.optim.AdamW(adapter.parameters(), config.learning_rate, weight_decay=0.01, fused=True)
     total = config.rounds * config.updates_per_round
-    for start in range(workspace.restore("adapter", adapter, optimizer), total, config.updates_per_round):
-        progress("adapter", start, total, "collecting rollouts")
+    for start in range(workspace.restore(stage, adapter, optimizer), total, config.updates_per_round):
+        progress(stage, start, total, "collecting rollouts")
         data = Rollouts(*map(torch.cat, zip(*gather(start), strict=True)))
         spread = data.context.flatten(0, 1).std(dim=0).clamp(min=0.1)
         for update in range(start, start + config.updates_per_round):
@@ -111,9 +115,9 @@ def fit_adapter(
             )
             losses = adapter_losses(adapter, Rollouts(*(field[chosen, steps] for field in data)), spread, config)
             values = descend(optimizer, losses, warm_cosine(update, total))
-            progress("adapter", update + 1, total, f"context error {values['semantic']:.2f}")
-        workspace.plot("adapter", update + 1, values)
-        workspace.save("adapter", update + 1, adapter, optimizer)
+            progress(stage, update + 1, total, f"context error {values['semantic']:.2f}")
+        workspace.plot(stage, update + 1, values)
+        workspace.save(stage, update + 1, adapter, optimizer)
 
 
 @torch.no_grad()

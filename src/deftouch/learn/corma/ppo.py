@@ -32,6 +32,8 @@ class PPOConfig:
     entropy: float = 0.003
     learning_rate: float = 1e-3
     """It falls linearly to a tenth of this."""
+    least_noise: float = 0.12
+    """The cost of jerk would drive exploration to nothing, and a push that stalls in a dead zone would then stay."""
 
 
 def observe(step: Step, context: Array) -> TensorDict:
@@ -50,6 +52,11 @@ class ActorCritic(nn.Module):
         output = self.actor.mlp[-1]
         output.weight.data *= 0.1
         output.bias.data = torch.tensor([0.0, 0.0, -0.6, -0.4, 0.9])
+
+    @property
+    def noise(self) -> torch.Tensor:
+        """Each action's standard deviation while exploring. Writing to it changes it."""
+        return self.actor.distribution.std_param.data
 
 
 def run_ppo(
@@ -77,6 +84,7 @@ def run_ppo(
     recent: deque[bool] = deque(maxlen=2 * env.count)
     for iteration in range(workspace.restore(stage, agent, ppo.optimizer), config.iterations):
         ppo.optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - 0.9 * iteration / config.iterations)
+        agent.noise.clamp_(min=config.least_noise)
         rewards, episodes = [], 0
         with torch.no_grad():
             for _ in range(config.rollout_steps):

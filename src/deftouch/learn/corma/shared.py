@@ -20,7 +20,7 @@ from deftouch.sim.envs.assembly import AssemblyEnv
 from deftouch.sim.tasks.assembly import PARTS, AssemblyTask
 
 SHARED_ADAPTER = SHIPPED / "adapter" / WEIGHTS_FILE
-SHARED_TRAINING = AdaptationConfig(rounds=1, updates_per_round=3600)
+SHARED_TRAINING = AdaptationConfig(rounds=1, updates_per_round=3000)
 RESTART_STD = 0.25
 
 
@@ -56,7 +56,7 @@ def train_shared_adapter(
         _load_policy(path, own, agent)
         rollouts.append(collect_rollouts(agent, env, Inferred(own, count), config.rollout_steps))
         runs.append((agent, env))
-    fit_adapter(shared, lambda _: rollouts, config, workspace, progress)
+    fit_adapter("adapter", shared, lambda _: rollouts, config, workspace, progress)
     export_weights(shared, out)
     return {env.task.name: score_adapter(shared, agent, env, config.rollout_steps) for agent, env in runs}
 
@@ -64,4 +64,4 @@ def train_shared_adapter(
 def _load_policy(path: Path, adapter: Adapter, agent: ActorCritic) -> None:
     nn.ModuleDict({"adapter": adapter, "agent": agent}).load_state_dict(load_file(path))
     # A finished policy hardly explores any more.
-    agent.actor.distribution.std_param.data.clamp_(min=RESTART_STD)
+    agent.noise.clamp_(min=RESTART_STD)

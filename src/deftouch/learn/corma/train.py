@@ -1,7 +1,7 @@
 """CoRMA's three stages, and the export of their result."""
 
 import shutil
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,7 @@ from deftouch.sim.tasks.assembly import AssemblyTask
 
 HELD_OUT_FIRST_TRIAL = 2**40
 HELD_OUT_ENVIRONMENTS = 128
+SETTLING = PPOConfig(iterations=90, learning_rate=4e-4, entropy=0.0, least_noise=0.06)
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,20 @@ class CormaConfig:
     teacher: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=120))
     adapter: AdapterConfig = field(default_factory=AdapterConfig)
     adaptation: AdaptationConfig = field(default_factory=AdaptationConfig)
-    fine_tuning: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=220, learning_rate=6e-4, entropy=0.0))
+    fine_tuning: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=130, learning_rate=6e-4, entropy=0.0))
+    readaptation: AdaptationConfig = field(default_factory=lambda: AdaptationConfig(rounds=1, learning_rate=1.5e-3))
+    settling: PPOConfig = field(default_factory=lambda: SETTLING)
 
 
 PRESETS = {
     "scratch": CormaConfig(),
     "adapt": CormaConfig(
         from_shipped=True,
-        teacher=PPOConfig(iterations=40, learning_rate=8e-4),
-        adaptation=AdaptationConfig(rounds=2, updates_per_round=400, learning_rate=2e-3),
-        fine_tuning=PPOConfig(iterations=120, learning_rate=6e-4, entropy=0.0),
+        teacher=PPOConfig(iterations=30, learning_rate=8e-4),
+        adaptation=AdaptationConfig(rounds=1, updates_per_round=400, learning_rate=2e-3),
+        fine_tuning=PPOConfig(iterations=60, learning_rate=6e-4, entropy=0.0),
+        readaptation=AdaptationConfig(rounds=1, updates_per_round=400, learning_rate=1.5e-3),
+        settling=replace(SETTLING, iterations=50),
     ),
     "smoke": CormaConfig(
         environments=16,
@@ -55,6 +60,8 @@ PRESETS = {
         teacher=PPOConfig(iterations=2),
         adaptation=AdaptationConfig(rounds=2, rollout_steps=100, updates_per_round=3),
         fine_tuning=PPOConfig(iterations=2),
+        readaptation=AdaptationConfig(rounds=1, rollout_steps=100, updates_per_round=3),
+        settling=replace(SETTLING, iterations=2),
     ),
 }
 
@@ -91,8 +98,11 @@ def train_corma(
     oracle = Oracle(config.teacher_context_noise, np.random.default_rng(seed))
 
     run_ppo("teacher", agent, env, oracle, config.teacher, workspace, progress)
-    train_adapter(adapter, agent, env, oracle, config.adaptation, workspace, progress)
+    train_adapter("adapter", adapter, agent, env, oracle, config.adaptation, workspace, progress)
     run_ppo("fine-tuning", agent, env, Inferred(adapter, env.count), config.fine_tuning, workspace, progress)
+    # Stage 3 changes the actor's habits, which the adapter had learned to read, so both stages are run again.
+    train_adapter("adapter again", adapter, agent, env, None, config.readaptation, workspace, progress)
+    run_ppo("settling", agent, env, Inferred(adapter, env.count), config.settling, workspace, progress)
 
     progress("export", 0, 1)
     export_weights(nn.ModuleDict({"adapter": adapter, "agent": agent}), out)
@@ -120,7 +130,7 @@ def train_corma(
             "cache_shape": config.adapter.cache_shape,
             "force_threshold_n": 7.5,
             "stop_probability": 0.9,
-            "stop_steps": 3,
+            "stop_steps": 5,
         },
         trained_on=task.training_ranges(),
         made_by=workspace.provenance(command),

@@ -13,7 +13,7 @@ from deftouch.sim.scenes import Scenes
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.assembly_stages import AssemblyStage, ThreadStage
 
-SEATED_STEPS = 6
+SEATED_STEPS = 7
 """An episode ends after this long on the bottom, which is what the success predictor learns from."""
 PROGRESS_REWARD = 2.0
 WAITING_COST = 0.05
