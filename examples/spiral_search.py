@@ -18,7 +18,7 @@ class SpiralSearch:
 
     def reset(self, count: int) -> None:
         task = AssemblyTask()
-        self.interface = AssemblyInterface(task.action_space, task.control.period, count)
+        self.interface = AssemblyInterface(task.action_space, task.control, count)
         self.surface = np.full(count, np.nan)
         self.push = np.full(count, APPROACH)
 

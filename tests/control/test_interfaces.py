@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -10,6 +13,10 @@ from deftouch.core.signals import Observation
 from deftouch.sim.tasks.assembly import AssemblyTask
 
 
+def control(task):
+    return replace(AssemblyTask(task).control, period=0.1)
+
+
 def in_units(features):
     sizes = np.cumsum([size for size, _, _ in assembly.FEATURES.values()])
     parts = zip(assembly.FEATURES.items(), np.split(features[0], sizes), strict=False)
@@ -18,7 +25,7 @@ def in_units(features):
 
 def test_assembly_features_hold_the_readings_along_the_targets_axes():
     interface, threshold = (
-        assembly.AssemblyInterface(assembly.ActionSpace(0.025, 0.0012, 0.032, 0.0), 0.1, 1),
+        assembly.AssemblyInterface(assembly.ActionSpace(0.025, 0.0012, 0.032, 0.0), control("peg"), 1),
         np.array([7.5]),
     )
     wrench = np.array([[0, 0, 5.0, 0, 0.02, 0]])
@@ -48,13 +55,43 @@ def test_a_full_push_grows_only_with_what_resists_it():
 
 
 def test_turns_add_up_past_half_a_circle_and_are_made_from_the_tool():
-    interface = assembly.AssemblyInterface(assembly.ActionSpace(0.003, 0.002, 0.032, 0.5), 0.1, 1)
+    interface = assembly.AssemblyInterface(assembly.ActionSpace(0.003, 0.002, 0.032, 0.5), control("nut"), 1)
     for yaw in np.arange(2.0, -6.1, -0.5):
         seen = Observation(Pose.at([[0, 0, 0]], [0, 0, yaw]), np.zeros((1, 6)), np.zeros(1), None)
         found = in_units(interface.features(seen, np.array([7.5])))
     assert_allclose([found["turned"], found["turn_rate"]], [[-8], [-5]], rtol=1e-6)
     setpoint = interface.decode(np.array([[0, 0, 0, -0.4, -1]]), np.zeros(1, bool)).setpoint
     assert_allclose(seen.pose.error_to(setpoint)[0, 3:], [0, 0, -0.2], atol=1e-9)
+
+
+def test_a_gear_that_is_always_turned_one_way_goes_to_and_fro_through_the_wrists_range():
+    interface, yaws = assembly.AssemblyInterface(AssemblyTask("gear").action_space, control("gear"), 1), [0.0]
+    for _ in range(120):
+        pose = Pose.at([[0, 0, 0]], [0, 0, yaws[-1]])
+        interface.features(Observation(pose, np.zeros((1, 6)), np.zeros(1), None), np.array([7.5]))
+        setpoint = interface.decode(np.array([[0, 0, 0, -1 / 3, -1]]), np.zeros(1, bool)).setpoint
+        yaws.append(yaws[-1] + pose.error_to(setpoint)[0, 5])
+    assert_allclose([yaws[30], yaws[90], yaws[120]], [-3, 3, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize(("depth", "sweeps"), [(0.002, True), (0.008, False)])
+def test_the_sweep_ends_inside_the_mouth(depth, sweeps):
+    interface = assembly.AssemblyInterface(AssemblyTask().action_space, control("peg"), 1)
+    for height in (0.0, -depth):
+        seen = Observation(Pose.at([[0.003, 0, height]]), np.array([[0, 0, 5.0, 0, 0, 0]]), np.zeros(1), None)
+        interface.features(seen, np.array([7.5]))
+    setpoint = interface.decode(np.array([[0, 0, 0, 0, 1]]), np.zeros(1, bool)).setpoint
+    assert (setpoint.position[0, 0] < 0) == sweeps
+
+
+@pytest.mark.parametrize(("force", "raised"), [(0.0, True), (3.0, False)])
+def test_a_push_that_gives_neither_motion_nor_force_is_raised(force, raised):
+    interface = assembly.AssemblyInterface(AssemblyTask().action_space, control("peg"), 1)
+    for pressing in [5.0] + [force] * 20:
+        seen = Observation(Pose.at([[0, 0, 0]]), np.array([[0, 0, pressing, 0, 0, 0]]), np.zeros(1), None)
+        interface.features(seen, np.array([7.5]))
+        height = interface.decode(np.array([[0, 0, -0.25, 0, -1]]), np.zeros(1, bool)).setpoint.position[0, 2]
+    assert height < -0.009 if raised else height == pytest.approx(-0.003, abs=1e-4)
 
 
 def test_the_sweep_passes_close_to_every_place_that_the_hole_may_be():

@@ -157,7 +157,7 @@ class _Probe:
         resting = np.abs(np.diff(points[..., 2], axis=0, prepend=np.nan)) < RESTING_WITHIN
         on_ledge = resting & (np.abs(points[..., 2] + fit.ledge) < min(LEDGE_WITHIN, fit.ledge / 2))
         from_ledge = _level_of(points[..., 2], on_ledge) + fit.ledge
-        return np.where(on_rim.any(axis=0), from_rim, np.maximum(from_rim, from_ledge)), on_rim.any(axis=0)
+        return np.maximum(from_rim, from_ledge), on_rim.any(axis=0)
 
     def _touch_rim(self, who: Array, axis: Array, seat: Array, force: Array) -> Array:
         """For a part that went straight in: draw it out, feel the height beside the hole, and put it back."""

@@ -35,7 +35,7 @@ class AssemblyPolicy(BundlePolicy):
         return other
 
     def reset(self, count: int) -> None:
-        self._interface = AssemblyInterface(self.action_space, self.contract.control.period, count)
+        self._interface = AssemblyInterface(self.action_space, self.contract.control, count)
         self._cache = AttentionCache(count, *self._settings["cache_shape"])
         self._threshold = np.full(count, self._settings["force_threshold_n"])
         self._steps_seated = np.zeros(count, int)

@@ -52,7 +52,7 @@ class AssemblyEnv(BatchEnv):
         assert isinstance(self.rig.stage, AssemblyStage)
         self._stage = self.rig.stage
         fit = self._stage.fit
-        self._interface = AssemblyInterface(replace(task.action_space, depth=fit.depth), task.control.period, count)
+        self._interface = AssemblyInterface(replace(task.action_space, depth=fit.depth), task.control, count)
         self._context = ContactContext(fit.capture_radius, task.control.period, count)
         self._ledges = np.array([0.0, fit.ledge, 0.0 if fit.pitch else fit.depth])
         self._lead_in = np.array([fit.capture_radius, 0.0, 0.0])
