@@ -65,7 +65,7 @@ def exact_rig():
 
     def make(name, task, count=1, latency=0.0, noisy=False, **overrides):
         scenes = draw_scenes(task.draw, [Conditions()] * count, "training", 0, range(count))
-        exact = dict.fromkeys(("target", "dead_zone", "in_hand_shift", "in_hand_tilt", "start_yaw"), 0.0)
+        exact = dict.fromkeys(("target", "dead_zone", "in_hand_shift", "in_hand_turn", "start_yaw"), 0.0)
         for key, value in (exact | {"gain_scale": 1.0} | overrides).items():
             if key in scenes:
                 scenes[key][:] = value

@@ -64,34 +64,15 @@ def test_turns_add_up_past_half_a_circle_and_are_made_from_the_tool():
     assert_allclose(seen.pose.error_to(setpoint)[0, 3:], [0, 0, -0.2], atol=1e-9)
 
 
-def test_a_gear_that_is_always_turned_one_way_goes_to_and_fro_through_the_wrists_range():
-    interface, yaws = assembly.AssemblyInterface(AssemblyTask("gear").action_space, control("gear"), 1), [0.0]
-    for _ in range(120):
+@pytest.mark.parametrize(("task", "last_yaw"), [("gear", 0.5), ("nut", -1.0)])
+def test_a_stuck_turn_goes_back_only_where_either_way_will_do(task, last_yaw):
+    interface, yaws = assembly.AssemblyInterface(AssemblyTask(task).action_space, control(task), 1), [0.0]
+    for _ in range(14):
         pose = Pose.at([[0, 0, 0]], [0, 0, yaws[-1]])
         interface.features(Observation(pose, np.zeros((1, 6)), np.zeros(1), None), np.array([7.5]))
-        setpoint = interface.decode(np.array([[0, 0, 0, -1 / 3, -1]]), np.zeros(1, bool)).setpoint
-        yaws.append(yaws[-1] + pose.error_to(setpoint)[0, 5])
-    assert_allclose([yaws[30], yaws[90], yaws[120]], [-3, 3, 0], atol=1e-6)
-
-
-@pytest.mark.parametrize(("depth", "sweeps"), [(0.002, True), (0.008, False)])
-def test_the_sweep_ends_inside_the_mouth(depth, sweeps):
-    interface = assembly.AssemblyInterface(AssemblyTask().action_space, control("peg"), 1)
-    for height in (0.0, -depth):
-        seen = Observation(Pose.at([[0.003, 0, height]]), np.array([[0, 0, 5.0, 0, 0, 0]]), np.zeros(1), None)
-        interface.features(seen, np.array([7.5]))
-    setpoint = interface.decode(np.array([[0, 0, 0, 0, 1]]), np.zeros(1, bool)).setpoint
-    assert (setpoint.position[0, 0] < 0) == sweeps
-
-
-@pytest.mark.parametrize(("force", "raised"), [(0.0, True), (3.0, False)])
-def test_a_push_that_gives_neither_motion_nor_force_is_raised(force, raised):
-    interface = assembly.AssemblyInterface(AssemblyTask().action_space, control("peg"), 1)
-    for pressing in [5.0] + [force] * 20:
-        seen = Observation(Pose.at([[0, 0, 0]]), np.array([[0, 0, pressing, 0, 0, 0]]), np.zeros(1), None)
-        interface.features(seen, np.array([7.5]))
-        height = interface.decode(np.array([[0, 0, -0.25, 0, -1]]), np.zeros(1, bool)).setpoint.position[0, 2]
-    assert height < -0.009 if raised else height == pytest.approx(-0.003, abs=1e-4)
+        setpoint = interface.decode(np.array([[0, 0, 0, -1, -1]]), np.zeros(1, bool)).setpoint
+        yaws.append(np.clip(yaws[-1] + pose.error_to(setpoint)[0, 5], -1.0, 0.5))
+    assert (min(yaws), yaws[-1]) == (-1.0, last_yaw)
 
 
 def test_the_sweep_passes_close_to_every_place_that_the_hole_may_be():

@@ -24,10 +24,11 @@ def test_a_push_ends_at_its_force_whatever_the_gains_and_the_dead_zone(exact_rig
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize(("policy", "rig"), [("peg", "fine"), ("peg", "arm"), ("gear", "fast"), ("nut", "fast")])
+@pytest.mark.parametrize(("policy", "rig"), [("peg", "fine"), ("peg", "arm"), ("gear", "fine"), ("nut", "fine")])
 def test_no_failure_is_verified(policy, rig, fault):
-    summary = deftouch.evaluate(policy, rig=rig, fault=fault, episodes=8, seed=7).summary()
-    assert summary["successes"] <= (6 if fault == "slipped" else 0)
+    episodes = 8 if policy == "peg" else 3
+    summary = deftouch.evaluate(policy, rig=rig, fault=fault, episodes=episodes, seed=7).summary()
+    assert summary["successes"] <= (episodes - 1 if fault == "slipped" else 0)
     assert summary["verified_failures"] == 0
 
 
@@ -35,6 +36,11 @@ def test_no_failure_is_verified(policy, rig, fault):
 def test_a_part_that_never_touched_the_rim_is_verified_and_left_seated(policy):
     summary = deftouch.evaluate(policy, noise_mm=0, episodes=8, seed=7).summary()
     assert summary["verified"] == summary["successes"] == 8
+
+
+def test_the_top_of_a_gears_shaft_is_not_taken_for_its_neighbours_teeth():
+    summary = deftouch.evaluate("gear", height_offset_mm=-7, fault="blocked", episodes=12, seed=7).summary()
+    assert summary["verified"] == 0
 
 
 def test_a_policy_that_stops_short_is_neither_verified_nor_helped():

@@ -12,12 +12,8 @@ from deftouch.core.signals import Action, Observation
 from deftouch.core.wrench import rotate_wrench
 
 DRIFT_TIME = 0.5
-PAST_THE_MOUTH = 0.006
-"""This far below its first touch a part is inside, and the sweep would only bind it against a wall [m]."""
-TURN_BACK_WITHIN = 0.15
-STALL_SPEED, STALL_FORCE, STALL_TIME = 0.0006, 0.7, 0.6
-EXTRA_PUSH_RATE, MAX_EXTRA_PUSH = 0.5, 0.5
-"""In actions a second, and in actions."""
+STUCK_ACTION, STUCK_RATE, STUCK_TIME = 0.5, 0.08, 0.3
+"""A turn is stuck once so large an action has given under this rate [rad/s] for this long [s]."""
 
 FEATURES: dict[str, tuple[int, str, float | tuple[float, ...]]] = {
     "position": (3, "m", (0.005, 0.005, 0.015)),
@@ -79,7 +75,7 @@ class ActionSpace:
 
     def shift(self, move: Array, resistance: Array) -> Array:
         """(batch, 3) from the tool to the set-point, given the force that opposes a push."""
-        along = self.gentle_reach * move[:, 2] + (self.push_reach - self.gentle_reach) * np.clip(move[:, 2], -1, 0) ** 5
+        along = self.gentle_reach * move[:, 2] + (self.push_reach - self.gentle_reach) * np.minimum(move[:, 2], 0) ** 5
         # Unopposed, a hard push would only be a fast fall.
         allowed = self.gentle_reach + self.reach_per_newton * np.maximum(resistance, 0.0)
         return np.column_stack([self.side_reach * move[:, :2], np.maximum(along, -allowed)])
@@ -89,9 +85,9 @@ class AssemblyInterface:
     """Call `features` once a period, and then `decode`."""
 
     def __init__(self, space: ActionSpace, control: ControlSpec, count: int) -> None:
-        self._space, self._period, self._turn_range = space, control.period, control.limits.turn_range
-        self._way, self._wound = np.ones(count), np.zeros(count)
-        self._stalled_time, self._extra_push = np.zeros(count), np.zeros(count)
+        self._space, self._period = space, control.period
+        self._either_way = min(control.limits.turn_range) < 0 < max(control.limits.turn_range)
+        self._way, self._stuck_time = np.ones(count), np.zeros(count)
         self._position, self._yaw = np.full((count, 3), np.nan), np.full(count, np.nan)
         self._first_touch = np.full(count, np.nan)
         self._drift, self._previous_move = np.zeros((count, 3)), np.zeros((count, 4))
@@ -99,8 +95,7 @@ class AssemblyInterface:
 
     def reset(self, ids: Array) -> None:
         self._position[ids] = self._yaw[ids] = self._first_touch[ids] = np.nan
-        self._way[ids] = 1.0
-        self._wound[ids] = self._stalled_time[ids] = self._extra_push[ids] = 0.0
+        self._way[ids], self._stuck_time[ids] = 1.0, 0.0
         self._time[ids] = self._turned[ids] = self._drift[ids] = self._previous_move[ids] = 0.0
 
     def features(self, observation: Observation, force_threshold: Array) -> Array:
@@ -115,13 +110,10 @@ class AssemblyInterface:
         to_spiral = self._space.spiral_point(self._time) - pose.position[:, :2]
         self._sweep = np.tanh(to_spiral / self._space.sweep_saturation)
         self._time += self._period * touched
-        sunk = np.nan_to_num(self._first_touch - height)
-        self._searching = sunk < PAST_THE_MOUTH
         wrench = rotate_wrench(pose.rotation, observation.wrench)
         self._resistance = wrench[:, 2]
-        self._follow_stall(touched & (np.abs(velocity[:, 2]) < STALL_SPEED) & (self._resistance < STALL_FORCE))
         values = [
-            *(pose.position, height + self._space.depth, sunk),
+            *(pose.position, height + self._space.depth, np.nan_to_num(self._first_touch - height)),
             *(pose.rotation[:, :2, 2], self._turned, velocity, turn / self._period, self._drift),
             *(wrench, self._sweep, force_threshold, self._previous_move),
         ]
@@ -135,27 +127,24 @@ class AssemblyInterface:
         follow the spiral and when to leave it.
         """
         action = np.clip(action, -1.0, 1.0).astype(float)
-        action[:, :2] += (action[:, 4:] + 1) / 2 * (self._searching[:, None] * self._sweep - action[:, :2])
+        action[:, :2] += (action[:, 4:] + 1) / 2 * (self._sweep - action[:, :2])
         action[:, 2] += self._space.push_smoothing * (self._previous_move[:, 2] - action[:, 2])
         turns = self._space.turn_reach > 0
         move = self._previous_move = np.clip(action[:, :4], -1.0, 1.0) * [1, 1, 1, turns]
-        shift = self._space.shift(move - np.outer(self._extra_push, [0, 0, 1, 0]), self._resistance)
         yaw = turns * self._yaw + self._way * self._space.turn_reach * move[:, 3]
-        return Action(Pose.upright(self._position + shift, yaw), np.ones(len(action)), done)
-
-    def _follow_stall(self, stalled: Array) -> None:
-        """A push within the controller's dead zone gives neither motion nor force, and so no reason to push harder."""
-        self._stalled_time = stalled * (self._stalled_time + self._period)
-        raised = self._extra_push + (self._stalled_time > STALL_TIME) * EXTRA_PUSH_RATE * self._period
-        self._extra_push = np.minimum(raised, MAX_EXTRA_PUSH)
+        return Action(
+            Pose.upright(self._position + self._space.shift(move, self._resistance), yaw), np.ones(len(action)), done
+        )
 
     def _follow_turn(self, turn: Array) -> Array:
-        """The turn as the policy sees it. Where either way will do, as for a gear, a wrist that has run out of range
-        goes back the other way, and the policy sees that as a fresh start."""
-        low, high = self._turn_range
-        self._wound += turn
-        spent = (self._wound < low + TURN_BACK_WITHIN) | (self._wound > high - TURN_BACK_WITHIN)
-        reverse = spent & (low < 0 < high) & (np.abs(self._turned) > -low / 2)
-        self._way[reverse] *= -1
+        """The turn as the policy sees it.
+
+        A gear's teeth can wedge tip against tip, and a wrist runs out of range. Where either way will do, a turn that
+        is stuck goes back the other way, and the policy sees that as a fresh start.
+        """
+        stuck = (np.abs(self._previous_move[:, 3]) > STUCK_ACTION) & (np.abs(turn) < STUCK_RATE * self._period)
+        self._stuck_time = stuck * (self._stuck_time + self._period)
+        reverse = self._either_way & (self._stuck_time > STUCK_TIME)
+        self._way[reverse], self._stuck_time[reverse] = -self._way[reverse], 0.0
         self._turned = ~reverse * (self._turned + self._way * turn)
         return self._way * turn

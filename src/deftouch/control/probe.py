@@ -24,8 +24,7 @@ SHORT_BY, LONG_BY = 0.00055, 0.001
 OFF_AXIS_MARGIN, LEDGE_WITHIN, STEP_ASIDE = 0.0002, 0.004, 0.0008
 BLIND_AIM = 0.00025
 RESTING_WITHIN, SAME_LEVEL = 5e-5, 0.001
-BACK_OFF_TURNS = 0.42
-"""A thread holds a pull only from some way past its catch, and with that this makes over half a turn."""
+BACK_OFF_TURNS = 0.5
 SEIZED_TORQUE = 0.3
 
 
@@ -108,7 +107,7 @@ class _Probe:
         self._require(mouth - seat < fit.depth + LONG_BY, "too_deep")
 
     def check_thread(self) -> None:
-        """The nut runs back up its thread for most of half a turn, still holds a pull there, and runs down again."""
+        """The nut runs back up its thread for half a turn, still holds a pull there, and runs down again."""
         mover, pitch = self.mover, self._fit.pitch
         self._require(self._touches.turned() < -np.pi, "not_turned")
         self._require(self._touches.hardest()[1] < SEIZED_TORQUE, "seized")
@@ -155,7 +154,7 @@ class _Probe:
         from_rim = _level_of(heights, beside)
         on_rim = (offset > fit.capture_radius) & (np.abs(heights - from_rim) < SHORT_BY)
         resting = np.abs(np.diff(points[..., 2], axis=0, prepend=np.nan)) < RESTING_WITHIN
-        on_ledge = resting & (np.abs(points[..., 2] + fit.ledge) < min(LEDGE_WITHIN, fit.ledge / 2))
+        on_ledge = resting & ~beside & (np.abs(points[..., 2] + fit.ledge) < min(LEDGE_WITHIN, fit.ledge / 2))
         from_ledge = _level_of(points[..., 2], on_ledge) + fit.ledge
         return np.maximum(from_rim, from_ledge), on_rim.any(axis=0)
 

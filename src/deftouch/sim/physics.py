@@ -39,7 +39,7 @@ def add_mass(parent: mujoco.MjsBody, name: str, mass: float, radius: float, **at
 
 
 def add_friction_joint(
-    body: mujoco.MjsBody, name: str, kind: Any, axis: int, friction: float, **attributes: Any
+    body: mujoco.MjsBody, name: str, kind: Any, axis: int, friction: float, timestep: float, **attributes: Any
 ) -> None:
     """A joint that stays put until its load passes `friction` [N or N m]."""
     body.add_joint(
@@ -49,7 +49,7 @@ def add_friction_joint(
         frictionloss=friction,
         # Added inertia keeps MuJoCo's soft friction from creeping under a light body.
         armature=1.0 if kind == SLIDE else 2e-3,
-        solref_friction=[0.002, 1.0],
+        solref_friction=[2 * timestep, 1.0],
         solimp_friction=[0.9999, 0.9999, 0.001, 0.5, 2.0],
         **attributes,
     )

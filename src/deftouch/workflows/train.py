@@ -72,8 +72,8 @@ def train_prompt(
 
 
 def _closing_result(bundle: Path, rig: str, episodes: int, progress: Progress) -> dict[str, Any]:
-    def show(_: str, done: int, total: int, detail: str = "") -> None:
-        progress(f"trials on {rig}", done, total, detail)
+    def show(stage: str, done: int, total: int, detail: str = "") -> None:
+        progress(f"{stage} on {rig}", done, total, detail)
 
     summary = evaluate(bundle, rig=rig, episodes=episodes, progress=show).summary()
     return {key: value for key, value in summary.items() if key not in ("policy", "trials")}

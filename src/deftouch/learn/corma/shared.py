@@ -47,7 +47,8 @@ def train_shared_adapter(
     weights = [folder / WEIGHTS_FILE for folder in policies]
     workspace = Workspace(out, {"policies": digest(weights), "settings": asdict(config)})
     torch.manual_seed(0)
-    shared, runs, rollouts = Adapter(AdapterConfig()), [], []
+    shared, rollouts = Adapter(AdapterConfig()), []
+    runs: list[tuple[ActorCritic, AssemblyEnv]] = []
     for folder, path in zip(policies, weights, strict=True):
         progress("rollouts", len(runs), len(policies))
         contract = Bundle.open(folder).contract

@@ -5,6 +5,7 @@ import hashlib
 import mujoco
 import numpy as np
 import trimesh
+from trimesh.exchange.obj import export_obj
 
 from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
@@ -67,7 +68,7 @@ class CadGeometry(Geometry):
             mesh = self.meshes[body.name]
             convex = mesh.is_watertight and abs(mesh.volume) > 0.9999 * mesh.convex_hull.volume
             convex = convex and len(mesh.faces) <= MAX_CONVEX_TRIANGLES
-            contents = mesh.export(file_type="obj", digits=9).encode()
+            contents = export_obj(mesh, digits=9).encode()
             depth = np.ceil(np.log2(mesh.extents.max() / (CELL_SIZE * self.fit.clearance)))
             # Given as a file, its distance field is built once for all the rigs of a process.
             file = f"{hashlib.sha256(contents).hexdigest()}.obj"

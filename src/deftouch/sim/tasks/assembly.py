@@ -126,14 +126,14 @@ class AssemblyTask:
         held = add_mass(tool, "held", 0.019, 0.02, pos=[0.0, 0.0, 1e-9], ipos=grip)
         if rig == "arm" or self.fault == "slipped":
             for name, (kind, axis, friction) in GRIP_FRICTION.items():
-                add_friction_joint(held, name, kind, axis, friction, pos=grip)
+                add_friction_joint(held, name, kind, axis, friction, spec.option.timestep, pos=grip)
         self.geometry.build(spec, fixture, held, coarse=rig == "fast")
         if rig == "fast" or self.part.kind == "thread":
             # A thread is held by its many segments, so further points on each would only cost time.
             spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MULTICCD)
         if self.mating_force:
             springs = add_mass(fixture, "springs", 0.01, 0.01, pos=[0.0, 0.0, -SPRINGS_FROM * depth])
-            add_friction_joint(springs, "springs", SLIDE, 2, self.mating_force)
+            add_friction_joint(springs, "springs", SLIDE, 2, self.mating_force, spec.option.timestep)
             add_plate(springs, PLATE_HALF_WIDTH, 0.0)
             # It acts from a distance, so that its give is not taken for an overlap of rigid parts.
             springs.geoms[0].margin = 2e-4
