@@ -193,8 +193,6 @@ def tables() -> dict[str, str]:
                 for row in (
                     *rows["training"],
                     *rows["demo"],
-                    *rows["assembly"][:9:3],
-                    rows["assembly"][10],
                     rows["wipe"][0],
                 )
             ],
