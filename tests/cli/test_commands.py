@@ -61,6 +61,13 @@ def test_check_measures_a_part_and_draws_it_with_its_name_as_text(capsys):
     assert (page.count('<path class="held" d="M'), page.count("<b>m10")) == (4, 0)
 
 
+def test_a_refused_part_gives_its_problems_as_data(capsys):
+    Path("big.toml").write_text('kind = "insert"\ndiameter_mm = 8\ndepth_mm = 25\nclearance_mm = -0.1\n')
+    assert main(["check", "big.toml", "--json"]) == 2
+    printed = json.loads(capsys.readouterr().out)
+    assert (printed["ok"], printed["seats"], "cannot go in" in printed["problems"][0]) == (False, False, True)
+
+
 def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
     assert run_json(capsys, "collect wipe --episodes 4 --out data")["episodes"] == 4
     assert run_json(capsys, "train prompt data --out policy --preset smoke")["method"] == "ctp"

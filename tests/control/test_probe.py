@@ -70,6 +70,15 @@ def test_a_trial_that_ends_at_once_is_not_verified(task, height, done):
     assert (summary["successes"], summary["verified"]) == (0, 0)
 
 
+@pytest.mark.parametrize(("strike", "doubt"), [(30.0, ""), (38.0, "forced")])
+def test_a_strike_that_read_near_the_limit_is_doubted(exact_rig, strike, doubt):
+    task, touches, everyone = AssemblyTask(), Touches(), np.ones(1, bool)
+    rig = exact_rig("fine", task, start=[0, 0, -0.0245])
+    Mover(rig, task.control, touches).push(everyone, Z, -0.03, 5.0)
+    touches.record(replace(rig.observe(), peak_force=np.array([strike])), None, None, everyone)
+    assert verify(rig, task.control, task.geometry.fit, touches, everyone).doubt.tolist() == [doubt]
+
+
 def test_a_nut_is_verified_only_from_over_half_a_turn(exact_rig):
     task, goals = AssemblyTask("nut"), np.array([0.1, 0.3, 0.48, 0.7])
     rig = exact_rig("fine", task, count=4, start=[0, 0, 0.001], start_yaw=task.kind.start_yaw, socket_yaw=2.1)

@@ -37,6 +37,8 @@ def pull_with(rig, hold, newtons, periods):
         (replace(PARTS["peg"], clearance_mm=0.114), 0.114),
         (InsertPart(profile_mm=ELL, depth_mm=10, clearance_mm=0.3, chamfer_mm=0.5), 0.3),
         (GearPart(module_mm=0.8, teeth=24), 0.8),
+        (GearPart(module_mm=1, teeth=100), 1.0),
+        (GearPart(module_mm=1.5, teeth=23, neighbour_teeth=[17, 31]), 1.5),
         (ThreadPart(diameter_mm=10, pitch_mm=1.5), 0.3),
     ],
 )

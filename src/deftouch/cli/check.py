@@ -18,7 +18,10 @@ def check(part: str, /, *, out: Path = Path("deftouch-check"), json: bool = Fals
         json: Print one JSON object instead of text.
     """
     with showing_progress() as progress:
-        summary = deftouch.check(part, out, progress=progress)
+        try:
+            summary = deftouch.check(part, out, progress=progress)
+        except DeftouchError as error:
+            raise DeftouchError(str(error), details={"seats": False, "problems": [str(error)], "notes": []}) from error
     if not summary["ok"]:
         raise DeftouchError(f"{' '.join(summary['problems'])} See {summary['report']}", details=summary)
     lead = f", lead {summary['lead_mm']:.3f} mm" if "lead_mm" in summary else ""

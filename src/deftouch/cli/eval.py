@@ -77,10 +77,9 @@ def describe(summary: dict[str, Any]) -> str:
             f"mean error along the stroke {summary['force_mae_n']:.1f} N"
         )
     if "verified" in summary:
-        doubts = f"; doubts: {_counts(summary['doubts'])}" if summary["doubts"] else ""
-        lines.append(
-            f"The probe verified {summary['verified']}, of which {summary['verified_failures']} had failed{doubts}"
-        )
+        doubts = f"; it doubted the rest: {_counts(summary['doubts'])}" if summary["doubts"] else ""
+        passed, wrongly = summary["verified"], summary["verified_failures"]
+        lines.append(f"The closing probe passed {passed} by feel, {wrongly} of them wrongly{doubts}")
     if summary["timed_out"]:
         lines.append(f"{summary['timed_out']} ran to the time limit without the policy stopping")
     if summary["failures"]:

@@ -18,6 +18,7 @@ from deftouch.core.wrench import rotate_wrench
 TOUCH_FORCE = 1.2
 SIDE_FORCE, PULL_FORCE, LEAST_PRESS, EXTRA_PRESS, MOST_PRESS = 4.0, 8.0, 12.0, 3.0, 0.85
 """[N], but for the last, which is a share of the force limit."""
+MOST_STRIKE = 0.88
 MAX_GIVE, WALL_SLACK = 0.0007, 0.001
 SHORT_BY, LONG_BY = 0.00055, 0.001
 """How much less and more than the part's depth the tool may have travelled [m]."""
@@ -37,7 +38,7 @@ class Touches:
     def record(self, observation: Observation, asked: Action, sent: Action, active: Array) -> None:
         pose = observation.pose
         wrench = rotate_wrench(pose.rotation, observation.wrench)
-        row = np.column_stack([pose.position, pose.yaw(), wrench[:, 2], wrench[:, 5]])
+        row = np.column_stack([pose.position, pose.yaw(), wrench[:, 2], wrench[:, 5], observation.peak_force])
         self._rows.append(np.where(active[:, None], row, np.nan))
 
     def points(self) -> Array:
@@ -46,10 +47,9 @@ class Touches:
         pressing = rows[..., 4] > TOUCH_FORCE
         return np.where((pressing[:-1] & pressing[1:])[..., None], rows[:-1, :, :3], np.nan)
 
-    def hardest(self) -> tuple[Array, Array]:
-        """The largest force along the axis, and torque about it."""
-        force, torque = np.nan_to_num(np.abs(self._rows)[..., 4:]).max(axis=0).T
-        return force, torque
+    def hardest(self) -> Array:
+        """(3, batch): the largest force along the axis, torque about it, and strike."""
+        return np.nan_to_num(np.abs(self._rows)[..., 4:]).max(axis=0).T
 
     def turned(self) -> Array:
         return np.nansum(wrap_angle(np.diff(np.array(self._rows)[..., 3], axis=0)), axis=0)
@@ -72,6 +72,8 @@ def verify(
 ) -> Verdict:
     """Probe the members `who` of a batch whose trials `touches` recorded. A tripped guard leaves nothing to probe."""
     probe = _Probe(Mover(robot, control, recorder, turned=touches.turned()), fit, touches, who)
+    # The tool's own mass hides part of a strike from the wrist, so one that reads near the limit may have passed it.
+    probe.require(touches.hardest()[2] < MOST_STRIKE * control.limits.force, "forced")
     try:
         if fit.pitch:
             probe.check_thread()
@@ -93,8 +95,8 @@ class _Probe:
         mover, fit = self.mover, self._fit
         # Pressing harder than the policy did makes a grip that slipped slip again.
         press = np.maximum(self._touches.hardest()[0] + EXTRA_PRESS, LEAST_PRESS)
-        self._require(press <= most_force, "forced")
-        self._require(mover.push(self._sound, Z, mover.position[:, 2] - MAX_GIVE, press), "gives_way")
+        self.require(press <= most_force, "forced")
+        self.require(mover.push(self._sound, Z, mover.position[:, 2] - MAX_GIVE, press), "gives_way")
         seat, axis = mover.position[:, 2], self._find_walls()
         seat = np.maximum(seat, mover.position[:, 2])
         mouth, on_rim = self._mouth_from_touches(axis)
@@ -103,30 +105,30 @@ class _Probe:
         if unknown.any():
             mouth = np.where(unknown, self._touch_rim(unknown, axis, seat, press), mouth)
             seat = np.where(unknown, mover.position[:, 2], seat)
-        self._require(mouth - seat > fit.depth - SHORT_BY, "too_shallow")
-        self._require(mouth - seat < fit.depth + LONG_BY, "too_deep")
+        self.require(mouth - seat > fit.depth - SHORT_BY, "too_shallow")
+        self.require(mouth - seat < fit.depth + LONG_BY, "too_deep")
 
     def check_thread(self) -> None:
         """The nut runs back up its thread for half a turn, still holds a pull there, and runs down again."""
         mover, pitch = self.mover, self._fit.pitch
-        self._require(self._touches.turned() < -np.pi, "not_turned")
-        self._require(self._touches.hardest()[1] < SEIZED_TORQUE, "seized")
-        self._require(mover.push(self._sound, Z, mover.position[:, 2] - pitch / 2, SIDE_FORCE), "gives_way")
+        self.require(self._touches.turned() < -np.pi, "not_turned")
+        self.require(self._touches.hardest()[1] < SEIZED_TORQUE, "seized")
+        self.require(mover.push(self._sound, Z, mover.position[:, 2] - pitch / 2, SIDE_FORCE), "gives_way")
         tried, start = self._sound, mover.position[:, 2]
-        self._require(mover.turn(tried, 2 * np.pi * BACK_OFF_TURNS), "seized")
+        self.require(mover.turn(tried, 2 * np.pi * BACK_OFF_TURNS), "seized")
         backed_off = start + BACK_OFF_TURNS * pitch
         free = backed_off + self._fit.clearance + pitch / 4
-        self._require(mover.push(self._sound, Z, free, PULL_FORCE), "lifts_off")
-        self._require(mover.position[:, 2] > backed_off - pitch / 8, "wrong_lead")
+        self.require(mover.push(self._sound, Z, free, PULL_FORCE), "lifts_off")
+        self.require(mover.position[:, 2] > backed_off - pitch / 8, "wrong_lead")
         mover.push(tried, Z, start, SIDE_FORCE)
-        self._require(mover.turn(tried, 0.0, press=SIDE_FORCE), "seized")
-        self._require(np.abs(mover.position[:, 2] - start) < pitch / 8, "wrong_lead")
+        self.require(mover.turn(tried, 0.0, press=SIDE_FORCE), "seized")
+        self.require(np.abs(mover.position[:, 2] - start) < pitch / 8, "wrong_lead")
 
     @property
     def _sound(self) -> Array:
         return (self.doubt == "") & ~self.mover.guard.tripped
 
-    def _require(self, holds: Array, doubt: str) -> None:
+    def require(self, holds: Array, doubt: str) -> None:
         self.doubt[self._sound & ~holds] = doubt
 
     def _find_walls(self) -> Array:
@@ -138,7 +140,7 @@ class _Probe:
                 beyond = mover.position[:, axis] + side * (
                     1.5 * max(self._fit.clearance, self._fit.widest_play) + WALL_SLACK
                 )
-                self._require(mover.push(self._sound, axis, beyond, SIDE_FORCE), "no_walls")
+                self.require(mover.push(self._sound, axis, beyond, SIDE_FORCE), "no_walls")
                 ends.append(mover.position[:, axis])
             middle.append(np.mean(ends, axis=0))
         return np.column_stack(middle)
@@ -163,8 +165,8 @@ class _Probe:
         mover, fit = self.mover, self._fit
         aside = axis[:, X] + fit.capture_radius + fit.widest_play / 2 + STEP_ASIDE
         above = seat + fit.depth + 0.0005
-        self._require(~mover.push(who, Z, above, force), "stuck")
-        self._require(~mover.push(who & self._sound, X, aside, SIDE_FORCE), "stuck")
+        self.require(~mover.push(who, Z, above, force), "stuck")
+        self.require(~mover.push(who & self._sound, X, aside, SIDE_FORCE), "stuck")
         landed = mover.push(who & self._sound, Z, seat + fit.depth - 2 * SHORT_BY, SIDE_FORCE)
         rim = np.where(landed, mover.position[:, 2], -np.inf)
         mover.push(who & self._sound, Z, above, SIDE_FORCE)
@@ -172,7 +174,7 @@ class _Probe:
         if fit.ledge:
             mover.push(who, Z, seat, SIDE_FORCE)
             mover.turn_until_below(who, seat + fit.depth - fit.ledge - MESHED_BY, SIDE_FORCE)
-        self._require(~who | mover.push(who, Z, seat - MAX_GIVE, force), "gives_way")
+        self.require(~who | mover.push(who, Z, seat - MAX_GIVE, force), "gives_way")
         return rim
 
 

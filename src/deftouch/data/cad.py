@@ -55,8 +55,8 @@ def _read_mesh(path: Path, unit: str | None) -> trimesh.Trimesh:
     size = loaded.extents.max() * scale
     if not SIZE_RANGE[0] <= size <= SIZE_RANGE[1]:
         raise DeftouchError(
-            f"{path.name} comes out {size * 1e3:.4g} mm across; {SIZE_RANGE[0] * 1e3:g} to {SIZE_RANGE[1] * 1e3:g} mm "
-            "is supported. Check mesh_units."
+            f"{path.name} comes out {round(size * 1e3, 3):g} mm across; "
+            f"{SIZE_RANGE[0] * 1e3:g} to {SIZE_RANGE[1] * 1e3:g} mm is supported. Check mesh_units."
         )
     # Built anew from bare triangles, so that corners which differ only in their normals are merged.
     mesh = trimesh.Trimesh(loaded.vertices * 1e3 * scale, loaded.faces).apply_scale(1e-3)

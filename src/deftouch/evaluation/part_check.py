@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from deftouch.control.moves import MESHED_BY, Mover, Z
+from deftouch.control.moves import Mover, Z
 from deftouch.control.recorder import EpisodeRecorder
 from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action
+from deftouch.sim.geometry.gear import GearGeometry
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.rigs.catalog import make_rig
 from deftouch.sim.scenes import Conditions, draw_scenes
@@ -17,7 +18,7 @@ from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.assembly_stages import AssemblyStage
 
 DIRECTIONS = np.arange(4) * np.pi / 4
-"""One copy of the scene measures the play along each. Their teeth and threads line up differently too."""
+"""One copy of the scene measures the play along each. Their threads line up differently too."""
 LIGHT_FORCE, SIDE_FORCE, LOAD_SHARE = 5.0, 1.0, 0.9
 LEAD_FROM, LEAD_TO = 1.5, 2.25
 """Turns. By the first, any nut is half a turn on."""
@@ -47,6 +48,8 @@ def exact_rig(name: str, task: AssemblyTask) -> Rig:
         scenes[key][:] = 0.0
     scenes["gain_scale"][:], scenes["friction"][:], scenes["start"][:] = 1.0, task.kind.friction[0], [0.0, 0.0, 0.001]
     scenes["start_yaw"] = 2 * DIRECTIONS * bool(task.geometry.fit.pitch)
+    if isinstance(task.geometry, GearGeometry):
+        scenes["neighbour_angles"][:] = task.geometry.meshing_angles()
     rig = make_rig(name, task, count, latency=0.0, noisy=False)
     rig.reset(np.arange(count), scenes)
     return rig
@@ -72,8 +75,6 @@ def check_part(task: AssemblyTask) -> PartCheck:
         mover.push(everyone, Z, -(0.7 * fit.ledge or max(0.7 * fit.depth, fit.depth - 0.0025)), load)
     clearance = _play(rig, stage)
     mover = Mover(rig, replace(task.control, limits=limits), recorder)
-    if fit.ledge:
-        mover.turn_until_below(everyone, -fit.ledge - MESHED_BY, LIGHT_FORCE)
     before_load = stage.tip()[:, 2]
     mover.push(everyone, Z, np.minimum(before_load, -fit.depth) - 0.003, load)
     holds = not fit.pitch or bool((before_load - stage.tip()[:, 2] < fit.pitch / 2).all())

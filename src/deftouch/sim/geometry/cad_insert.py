@@ -66,7 +66,8 @@ def _guiding_sections(held: Trimesh, fixed: Trimesh) -> tuple[Section, Section, 
     bottom, top = held.bounds[0, 2], min(held.bounds[1, 2], fixed.bounds[1, 2])
     if top - bottom < 0.001 or bottom < fixed.bounds[0, 2] - held.extents[2]:
         raise DeftouchError(f"the held part's tip is not inside the fixed part. {ASSEMBLE}")
-    gaps, found, way_in = [], [], shapely.Polygon()
+    overhead = np.linspace(top, fixed.bounds[1, 2], LEVELS // 4)[1:] - 10 * SKIN
+    gaps, found, way_in = [], [], shapely.union_all([section(fixed, 2, level) for level in overhead])
     for level in np.linspace(top - 10 * SKIN, bottom + 10 * SKIN, LEVELS):
         peg, socket = section(held, 2, level), section(fixed, 2, level)
         way_in |= socket
@@ -78,7 +79,10 @@ def _guiding_sections(held: Trimesh, fixed: Trimesh) -> tuple[Section, Section, 
                 f"the part cannot go in: {share:.1%} of its section overlaps the other, {where}. {advice}"
             )
         if core.intersects(way_in):
-            raise DeftouchError(f"the part cannot go straight in: it would have to pass an undercut, {where}.")
+            raise DeftouchError(
+                f"the part cannot go straight in: it would have to pass an undercut, {where}. If there is none, axis "
+                "points the wrong way, or held_mesh and fixed_mesh are swapped."
+            )
         if not (peg.is_empty or socket.is_empty):
             gaps.append(peg.distance(socket))
             found.append((peg, socket, way_in))

@@ -4,6 +4,7 @@ import mujoco
 import numpy as np
 import shapely
 
+from deftouch.core.arrays import Array
 from deftouch.core.fit import Fit
 from deftouch.data.parts import GearPart
 from deftouch.sim.geometry.base import Geometry
@@ -63,6 +64,10 @@ class GearGeometry(Geometry):
                 gear.add_geom(
                     type=mujoco.mjtGeom.mjGEOM_CYLINDER, size=[outside, height / 2, 0], pos=[0, 0, height / 2]
                 )
+
+    def meshing_angles(self) -> Array:
+        """Of the neighbours, at which their gaps face the teeth of a gear that has no yaw."""
+        return np.array([np.pi, 0.0]) + np.pi * np.array([-1, self.teeth - 1]) / self.neighbour_teeth
 
     def _root_radius(self, teeth: int) -> float:
         return self.module * (teeth / 2 - DEDENDUM)
