@@ -16,17 +16,16 @@ from deftouch.sim.tasks.catalog import make_assembly_task
 
 def check(part: str | Path, out: str | Path = "deftouch-check", *, progress: Progress = silent) -> dict[str, Any]:
     """Measure a part in the model and draw it in `out`/NAME.html. A file that gives no model raises an error."""
-    progress("check", 0, 3, "reading the part")
     task = make_assembly_task(part)
     path = Path(out) / f"{task.name}.html"
     require_replaceable(path)
-    progress("check", 1, 3, "inserting it")
+    progress("check", 0, 2, "inserting it")
     checked = check_part(task)
-    progress("check", 2, 3, "drawing it")
+    progress("check", 1, 2, "drawing it")
     summary = _summary(task, checked) | {"report": str(path)}
     rigs = {"Judged": checked.rig, "Trained": exact_rig("fast", task)}
     write_part(path, summary, {name: _views(rig, checked.rig) for name, rig in rigs.items()}, checked.recording)
-    progress("check", 3, 3)
+    progress("check", 2, 2)
     return summary
 
 

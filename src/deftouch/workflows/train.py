@@ -29,15 +29,15 @@ def train_assembly(
     The contract's `held_out` holds the result on `fine` and on `arm`.
     """
     require_range("seed", seed, 0, MAX_SEED)
-    progress("check", 0, 1, "reading the part")
     chosen = make_assembly_task(task)
     with _training_extra():
         from deftouch.learn.corma.train import PRESETS, train_corma
     require_choice("preset", preset, ["default", *PRESETS])
     built_in = task in PARTS
     if not built_in:
+        progress("check", 0, 1)
         require_trainable(chosen)
-    progress("check", 1, 1, " ".join(chosen.notes()))
+        progress("check", 1, 1, " ".join(chosen.notes()))
     if preset == "default":
         preset = "scratch" if built_in else "adapt"
     config = PRESETS[preset]
