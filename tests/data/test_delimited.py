@@ -35,6 +35,13 @@ def test_the_way_a_log_is_saved_does_not_matter(
     assert numbers_in(tmp_path_factory.mktemp("log"), top + newline.join(lines) + newline) == rows
 
 
+@pytest.mark.parametrize("separator", [", ", ",  ", "; "])
+def test_quoted_decimal_commas_may_follow_spaces(tmp_path, separator):
+    rows = [["t", "fx", "fy", "fz"], ["0,0", "1,5", "-2,0", "3,25"]]
+    text = "".join(separator.join(f'"{cell}"' for cell in row) + "\n" for row in rows)
+    assert numbers_in(tmp_path, text) == [[0, 1.5, -2, 3.25]]
+
+
 def test_unused_columns_may_hold_anything(tmp_path):
     text = 't,fx,fy,fz,note\n0,1,2,3,"in, at last"\n1,4,5,6,\n2,7,8,9,#3\n'
     assert numbers_in(tmp_path, text) == [[0, 1, 2, 3], [1, 4, 5, 6], [2, 7, 8, 9]]

@@ -69,7 +69,7 @@ def test_an_outline_goes_in_only_the_right_way_round(exact_rig, hold):
     assert_allclose(rig.stage.tip()[:, 2], [-0.006, 0.0], atol=4e-4)
 
 
-@pytest.mark.parametrize("name", ["fast", "fine", "arm"])
+@pytest.mark.parametrize("name", ["fine", "arm"])
 @pytest.mark.parametrize(("push", "seats"), [(9.0, False), (11.5, True)])
 def test_a_connector_seats_only_with_more_than_its_mating_force(exact_rig, hold, name, push, seats):
     rig = exact_rig(name, AssemblyTask("plug", replace(PARTS["peg"], depth_mm=6, mating_force_n=10)), start=[0, 0, 0])

@@ -100,7 +100,9 @@ class DelimitedLog:
             lines, rows = self._tidy_rows()
             if not rows:
                 raise DeftouchError(f"There are no rows below the header on line {self.header_line}. Record again.")
-            found = self._split_rows("\n".join(rows).encode(), as_text, len(self.names))
+            # Arrow takes a quote for one only if it follows the separator directly.
+            text = re.sub(f'{re.escape(self.separator)} +"', f'{self.separator}"', "\n".join(rows))
+            found = self._split_rows(text.encode(), as_text, len(self.names))
             if found is None:
                 raise self._broken_row(lines, rows)
         return Cells(self.names, found, lines, self.separator)
