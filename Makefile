@@ -28,5 +28,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[train,step,dev]'
+	$(INSTALL) '.[vision,step,dev]'
 	touch $@

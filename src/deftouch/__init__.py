@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from deftouch.core.pose import Pose
     from deftouch.core.signals import Action, Observation
     from deftouch.data.read import read
+    from deftouch.workflows.backbone import backbone
     from deftouch.workflows.check import check
     from deftouch.workflows.collect import collect
     from deftouch.workflows.demo import demo
@@ -31,6 +32,7 @@ _HOMES = {
     "Observation": "core.signals",
     "Pose": "core.pose",
     "Stream": "core.episode",
+    "backbone": "workflows.backbone",
     "check": "workflows.check",
     "collect": "workflows.collect",
     "demo": "workflows.demo",
@@ -42,7 +44,7 @@ _HOMES = {
 }
 __all__ = [
     "Action", "DeftouchError", "Episode", "Observation", "Pose", "Stream",
-    "check", "collect", "demo", "evaluate", "load", "read", "train_assembly", "train_prompt",
+    "backbone", "check", "collect", "demo", "evaluate", "load", "read", "train_assembly", "train_prompt",
 ]  # fmt: skip
 
 
@@ -52,7 +54,7 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"deftouch.{_HOMES[name]}"), name)
 
 
-for _task in ("peg", "gear", "nut", "wipe"):
+for _task in ("peg", "gear", "nut", "wipe", "turn", "plug"):
     gymnasium.register(
         f"deftouch/{_task.title()}-v0",
         entry_point="deftouch.sim.envs.gym:SingleEnv",

@@ -6,19 +6,22 @@ import deftouch
 from deftouch.cli.output import print_result, showing_progress
 
 
-def collect(task: str, /, *, out: Path, episodes: int = 1500, seed: int = 0, json: bool = False) -> None:
+def collect(
+    task: str, /, *, out: Path, episodes: int = 1500, seed: int = 0, cameras: bool = False, json: bool = False
+) -> None:
     """Record scripted demonstrations in simulation.
 
     Example: deftouch collect wipe --out runs/wipe-data
 
     Args:
-        task: wipe.
-        out: A new folder for the dataset. An episode takes about 1.5 MB.
+        task: wipe, turn or plug.
+        out: A new folder for the dataset. An episode takes up to 1.5 MB.
         episodes: How many successful demonstrations to keep.
         seed: Chooses the scenes and behaviours.
+        cameras: Move the object by up to 4 cm, and record three cameras. Needs the vision extra.
         json: Print one JSON object instead of text.
     """
     with showing_progress() as progress:
-        result = deftouch.collect(task, out, episodes=episodes, seed=seed, progress=progress)
+        result = deftouch.collect(task, out, episodes=episodes, seed=seed, cameras=cameras, progress=progress)
     text = f"Wrote {result['episodes']} scripted demonstrations to {out}.\nNext: deftouch train prompt {out} --out DIR"
     print_result(result, text, as_json=json)

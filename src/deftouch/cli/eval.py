@@ -20,6 +20,10 @@ def evaluate(
     prompt: Path | None = None,
     object: str | None = None,
     height_offset_mm: float = 0.0,
+    cameras: bool = False,
+    in_hand: bool = False,
+    wrist_only: bool = False,
+    ablate: str | None = None,
     fault: str | None = None,
     out: Path | None = None,
     json: bool = False,
@@ -29,16 +33,20 @@ def evaluate(
     Example: deftouch eval wipe --prompt my_demo.csv
 
     Args:
-        policy: peg, gear, nut or wipe for a shipped policy, a folder that `train` wrote, or module:factory.
+        policy: A shipped policy (peg, gear, nut, wipe, turn or plug), a folder that `train` wrote, or module:factory.
         task: A task's name or a part file. By default, what the policy was trained for.
         rig: fine, a floating hand; arm, a position-controlled xArm7; or fast, the training rig.
-        episodes: By default 100 for assembly, and 12 per object for wiping.
+        episodes: By default 100 for assembly, and 12 per object for the prompted tasks.
         seed: Chooses the scenes, which are the same for every policy.
         noise_mm: How far sideways the target that the policy is told lies from the true one.
         latency_ms: The time before an action takes effect. By default 0 on fine and 20 on arm.
         prompt: A force log or an episode. By default, four scripted demonstrations per object.
         object: One of the unseen objects A, B and C. By default all three in turn.
         height_offset_mm: Moves the surface, without telling the policy.
+        cameras: The object lies up to 4 cm from its usual place, and only the images say where.
+        in_hand: Start with the gripper closed on the eraser or the knob.
+        wrist_only: Withhold the fingertip sensors from the policy and its scripted prompts.
+        ablate: Mislead the policy: zero_force, shuffle_force, swap_prompt or blank_images.
         fault: Spoils every assembly, to test the probe: missing_part, missing_socket, blocked or slipped.
         out: A new folder for trials.csv, summary.json and each trial's recording.
         json: Print one JSON object instead of text.
@@ -55,6 +63,10 @@ def evaluate(
             prompt=prompt,
             object=object,
             height_offset_mm=height_offset_mm,
+            cameras=cameras,
+            in_hand=in_hand,
+            wrist_only=wrist_only,
+            ablate=ablate,
             fault=fault,
             out=out,
             progress=progress,
@@ -71,11 +83,16 @@ def describe(summary: dict[str, Any]) -> str:
         f"Median peak force {summary['median_peak_force_n']:.1f} N, median time {summary['median_time_s']:.1f} s, "
         f"deepest overlap {summary['max_penetration_mm']:.3f} mm",
     ]
+    if len(summary.get("objects", ())) > 1:
+        lines.append(f"By object: {_tallies(summary['objects'])}")
     if "prompt_force_n" in summary:
-        lines.append(
-            f"Prompted {summary['prompt_force_n']:.1f} N, executed {summary['executed_force_n']:.1f} N, "
-            f"mean error along the stroke {summary['force_mae_n']:.1f} N"
-        )
+        along = f", mean error along the stroke {summary['force_mae_n']:.1f} N" if "force_mae_n" in summary else ""
+        lines.append(f"Prompted {summary['prompt_force_n']:.1f} N, executed {summary['executed_force_n']:.1f} N{along}")
+    if "force_band" in summary:
+        lines.append(f"Within the prompt's force band: {_tallies(summary['force_band'])}")
+    if "prompted_way" in summary:
+        way = _tallies({"Turned the prompted way in": summary["prompted_way"]})
+        lines.append(f"{way}, mean error {summary['angle_error_deg']:.1f} degrees")
     if "verified" in summary:
         doubts = f"; it doubted the rest: {_counts(summary['doubts'])}" if summary["doubts"] else ""
         passed, wrongly = summary["verified"], summary["verified_failures"]
@@ -85,6 +102,10 @@ def describe(summary: dict[str, Any]) -> str:
     if summary["failures"]:
         lines.append(f"Failures: {_counts(summary['failures'])}")
     return "\n".join(lines)
+
+
+def _tallies(tallies: dict[str, dict[str, int]]) -> str:
+    return ", ".join(f"{name} {tally['successes']} of {tally['episodes']}" for name, tally in tallies.items())
 
 
 def _counts(counts: dict[str, int]) -> str:

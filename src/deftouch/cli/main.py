@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import tyro
 
+from deftouch.cli.backbone import backbone
 from deftouch.cli.check import check
 from deftouch.cli.collect import collect
 from deftouch.cli.demo import demo
@@ -26,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     app.command(name="eval")(evaluate)
     app.command(check)
     app.command(collect)
+    app.command(backbone)
     app.command(training, name="train", help="Train an assembly policy or a prompted policy.")
     try:
         app.cli(

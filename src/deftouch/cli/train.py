@@ -10,6 +10,15 @@ import deftouch
 from deftouch.cli.eval import describe
 from deftouch.cli.output import print_result, showing_progress
 
+REPORT_LINES = {
+    "as_trained": "As trained",
+    "zero_force": "Force zeroed",
+    "shuffle_force": "Force of another trial",
+    "swap_prompt": "Prompt of another trial",
+    "cameras": "Object moved, cameras on",
+    "blank_images": "Object moved, images blank",
+}
+
 
 def assembly(task: str, /, *, out: Path, seed: int = 0, preset: str = "default", json: bool = False) -> None:
     """Train an assembly policy that infers its contact state from force (CoRMA). Run it again to resume.
@@ -48,9 +57,23 @@ def _train(job: Callable[..., Any], source: Any, out: Path, seed: int, preset: s
         contract = job(source, out, seed=seed, preset=preset, progress=progress)
     seconds = monotonic() - start
     results = [describe(contract.held_out[rig]) for rig in ("fine", "arm") if rig in contract.held_out]
+    results += _describe_report(contract.held_out["report"]) if "report" in contract.held_out else []
     lines = [
         f"Trained {contract.task} in {seconds / 60:.1f} minutes.",
         *results,
         f"Next: deftouch eval {out.resolve()}",
     ]
     print_result({"out": str(out), "seconds": seconds} | asdict(contract), "\n".join(lines), as_json=as_json)
+
+
+def _describe_report(report: dict[str, dict[str, Any]]) -> list[str]:
+    if not report:
+        return ["There is no held-out report: it needs 40 behaviours, of which two are held out."]
+    lines = ["Simulated trials on unseen objects, prompted by held-out episodes:"]
+    for name, summary in report.items():
+        line = f"  {REPORT_LINES[name]:<27}{summary['successes']:>3} of {summary['episodes']} succeeded"
+        line += f", force off by {summary['force_error_n']:.1f} N"
+        lines.append(
+            line + (f", angle by {summary['angle_error_deg']:.0f} degrees" if "angle_error_deg" in summary else "")
+        )
+    return [*lines, "A policy that uses force and follows its prompt does worse when either is tampered with."]

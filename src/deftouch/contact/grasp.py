@@ -22,6 +22,9 @@ class GraspBaseline:
     def settled(self) -> Array:
         return self._steps_still > round(SETTLE_TIME / self._period)
 
+    def reset(self, ids: Array) -> None:
+        self._opening[ids], self._steps_still[ids] = 0.0, 0
+
     def remove(self, ids: Array, wrenches: Array, opening: Array, closing: Array) -> Array:
         still = np.abs(opening - self._opening[ids]) < STILL_SPEED * self._period
         self._opening[ids] = opening

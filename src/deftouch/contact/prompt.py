@@ -6,14 +6,26 @@ import numpy as np
 
 from deftouch.contact.offset import resting_offset
 from deftouch.contact.resampling import average_evenly
-from deftouch.contact.stroke import MIN_CONTACT_TIME, contact_runs, stroke_within, without_ramps
+from deftouch.contact.stroke import (
+    MIN_CONTACT_TIME,
+    contact_runs,
+    runs_of,
+    stroke_within,
+    sustained_range,
+    without_ramps,
+)
 from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Episode
 from deftouch.core.errors import PromptError
+from deftouch.core.pose import Pose
 
 MAX_DURATION = 3600.0
 MIN_ALIGNMENT = 0.6
-OPTIONAL_STREAMS = ("fingertip_wrench", "tactile_mm")
+OPTIONAL_STREAMS = ("opening", "fingertip_wrench", "tactile_mm")
+HELD_WITHIN = 0.001
+"""The fingers hold something while they are this near to their narrowest [m]."""
+TURNING_SPEED = 0.1
+LEVEL_FRAMES = 64
 
 
 @dataclass(frozen=True)
@@ -21,12 +33,20 @@ class Prompt:
     """A demonstration, one frame a control period."""
 
     frames: dict[str, Array]
-    """'wrench', and those of 'position', 'fingertip_wrench' and 'tactile_mm' that can be trusted."""
+    """'wrench', and those of 'position', 'yaw' (unwrapped) and the optional streams that can be trusted."""
     stroke: slice
     pressing: slice
     """The stroke without the release at its end."""
     notes: list[str] = field(default_factory=list)
     """How the recording was understood, for the user."""
+    demands: dict[str, float] = field(default_factory=dict)
+    """The figures that a policy must have been trained for, to follow it."""
+
+    @property
+    def angle(self) -> float:
+        """How far the tool turns along the stroke, anticlockwise from above [rad]."""
+        yaw = self.frames["yaw"][self.stroke]
+        return float(yaw[-1] - yaw[0])
 
     @property
     def force(self) -> Array:
@@ -56,20 +76,69 @@ def understand_prompt(recording: Episode, task: str, period: float) -> Prompt:
     if not np.isfinite(recording.streams["wrench"].values).all():
         raise PromptError("The recording's wrench has values that are not finite.")
     labels = recording.labels
-    if labels.get("wrench_frame") == "tool" and labels.get("task") == task and "pose" in recording.streams:
-        return _own_prompt(recording, period)
-    return _foreign_prompt(recording, period)
+    own = labels.get("wrench_frame") == "tool" and labels.get("task") == task and "pose" in recording.streams
+    understand = {"wipe": _wiping, "turn": _turning, "plug": _plugging}[task]
+    return understand(recording, _own_frames(recording, period) if own else None, period)
 
 
-def _own_prompt(recording: Episode, period: float) -> Prompt:
+def as_bare_force(prompt: Prompt, task: str) -> Prompt | None:
+    """What a force log from other hardware would make of this prompt, if the task can be prompted by one."""
+    if task == "plug":
+        return Prompt.of_force(np.full(LEVEL_FRAMES, prompt.demands["hardest_force_n"]))
+    return prompt.force_only() if task == "wipe" else None
+
+
+def _wiping(recording: Episode, frames: dict[str, Array] | None, period: float) -> Prompt:
+    if frames is None:
+        prompt = _foreign_prompt(recording, period)
+    else:
+        magnitude = norm(frames["wrench"][:, :3])
+        contact, notes = _longest_contact(magnitude, period)
+        stroke = stroke_within(contact, frames["position"])
+        prompt = Prompt(frames, stroke, slice(stroke.start, without_ramps(stroke, magnitude, period).stop), notes)
+    lightest, hardest = sustained_range(prompt.force_only().force, period)
+    demands = {"mean_force_n": float(prompt.force.mean()), "hardest_force_n": hardest, "lightest_force_n": lightest}
+    return replace(prompt, demands=demands)
+
+
+def _turning(recording: Episode, frames: dict[str, Array] | None, period: float) -> Prompt:
+    """The stroke is the longest time for which the fingers hold the object."""
+    if frames is None or "opening" not in frames:
+        raise PromptError(
+            "A prompt for turn must show how far to turn and which way, which force alone does not. Give an episode "
+            "of turn with the tool's pose and the gripper's opening, such as `deftouch collect turn` writes."
+        )
+    held = runs_of(frames["opening"] < frames["opening"].min() + HELD_WITHIN)[0]
+    turning = np.abs(np.gradient(frames["yaw"], period))[held] > TURNING_SPEED
+    prompt = Prompt(frames, held, held)
+    force = float(prompt.force[turning].mean()) if turning.any() else 0.0
+    return replace(prompt, demands={"angle_deg": abs(float(np.degrees(prompt.angle))), "turning_force_n": force})
+
+
+def _plugging(recording: Episode, frames: dict[str, Array] | None, period: float) -> Prompt:
+    """The stroke runs from the first touch to the last, since the plug is free for a moment as it drops in."""
+    if frames is None:
+        pressed = _foreign_prompt(recording, period)
+        hardest = sustained_range(pressed.force, period)[1]
+        note = f"The {hardest:.1f} N that it keeps up at its hardest is taken as the force that seats the plug."
+        level = Prompt.of_force(np.full(LEVEL_FRAMES, hardest))
+        return replace(level, notes=[*pressed.notes, note], demands={"hardest_force_n": hardest})
+    magnitude = norm(frames["wrench"][:, :3])
+    _longest_contact(magnitude, period)
+    runs = contact_runs(magnitude, period)
+    stroke = slice(min(run.start for run in runs), max(run.stop for run in runs))
+    return Prompt(frames, stroke, stroke, demands={"hardest_force_n": sustained_range(magnitude, period)[1]})
+
+
+def _own_frames(recording: Episode, period: float) -> dict[str, Array]:
     streams = recording.streams
     clock = np.arange(streams["wrench"].time[0], streams["wrench"].time[-1] + period / 2, period)
     frames = {name: streams[name].held_at(clock) for name in ("wrench", *OPTIONAL_STREAMS) if name in streams}
-    frames["position"] = streams["pose"].held_at(clock)[:, :3]
-    magnitude = norm(frames["wrench"][:, :3])
-    contact, notes = _longest_contact(magnitude, period)
-    stroke = stroke_within(contact, frames["position"])
-    return Prompt(frames, stroke, slice(stroke.start, without_ramps(stroke, magnitude, period).stop), notes)
+    vectors = streams["pose"].held_at(clock)
+    if not all(np.isfinite(values).all() for values in (vectors, *frames.values())):
+        raise PromptError("The recording's pose or gripper readings have values that are not finite.")
+    pose = Pose.from_vector(vectors)
+    return frames | {"position": pose.position, "yaw": np.unwrap(pose.yaw())}
 
 
 def _foreign_prompt(recording: Episode, period: float) -> Prompt:

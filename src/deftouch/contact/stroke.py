@@ -2,13 +2,14 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import binary_closing
+from scipy.ndimage import binary_closing, uniform_filter1d
 
 from deftouch.core.arrays import Array, norm
 
 MIN_CONTACT_FORCE = 0.75
 MIN_CONTACT_TIME = 0.5
 BRIDGED_GAP = 0.25
+SUSTAINED_TIME = 0.5
 STROKE_TRAVEL = 0.002
 RAMP_SHARE, RAMP_TIME = 0.75, 0.25
 """Force is still building up while it is under this share of what it reaches within this time."""
@@ -18,7 +19,12 @@ def contact_runs(magnitude: Array, period: float) -> list[slice]:
     """Stretches of contact in evenly spaced force magnitudes, longest first. Short breaks do not split one."""
     gap = round(BRIDGED_GAP / period)
     touching = np.pad(magnitude > max(MIN_CONTACT_FORCE, 0.03 * np.percentile(magnitude, 95)), gap)
-    edges = np.flatnonzero(np.diff(binary_closing(touching, np.ones(gap)), prepend=False, append=False)) - gap
+    return runs_of(binary_closing(touching, np.ones(gap))[gap:-gap])
+
+
+def runs_of(flags: Array) -> list[slice]:
+    """Stretches of true flags, longest first."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     return sorted((slice(*run) for run in edges.reshape(-1, 2)), key=lambda run: run.start - run.stop)
 
 
@@ -37,6 +43,17 @@ def without_ramps(span: slice, magnitude: Array, period: float) -> slice:
         return int((side >= RAMP_SHARE * coming).argmax())
 
     return slice(span.start + ramp_length(force), span.stop - ramp_length(force[::-1]))
+
+
+def sustained_range(magnitude: Array, period: float) -> tuple[float, float]:
+    """The least and the most force that is kept up for a while [N]."""
+    smooth = uniform_filter1d(magnitude, round(SUSTAINED_TIME / period), mode="nearest")
+    return float(smooth.min()), float(smooth.max())
+
+
+def share_in_band(prompted: Array, executed: Array) -> float:
+    """How much of `executed` is within one standard deviation of the mean of `prompted` (CTP, section IV-B2)."""
+    return float((np.abs(executed - prompted.mean()) <= prompted.std()).mean())
 
 
 def over_normalised_time(profile: Array, points: int = 100) -> Array:

@@ -24,6 +24,8 @@ class EpisodeRecorder:
 
     def episode(self, index: int, labels: dict[str, Any]) -> Episode:
         rows = [(np.searchsorted(ids, index), values) for ids, values in self._steps if index in ids]
-        time = np.arange(len(rows)) * self._period
-        streams = {name: Stream(time, np.stack([values[name][row] for row, values in rows])) for name in rows[0][1]}
+        streams = {}
+        for name in rows[0][1]:
+            taken = {step: values[name][row] for step, (row, values) in enumerate(rows) if name in values}
+            streams[name] = Stream(np.array(list(taken)) * self._period, np.stack(list(taken.values())))
         return Episode(streams, labels | {"wrench_frame": "tool"})

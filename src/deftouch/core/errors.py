@@ -1,6 +1,7 @@
 """Errors that a user can put right. The command line prints them as one message and exits with status 2."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -15,6 +16,17 @@ class DeftouchError(Exception):
 
 class PromptError(DeftouchError):
     """A recording cannot serve as a prompt."""
+
+
+@contextmanager
+def needing_extra(extra: str, job: str) -> Iterator[None]:
+    """Around imports that the base install lacks."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise DeftouchError(
+            f"{job} needs {error.name}. In deftouch's checkout, run: pip install -c constraints.txt -e '.[{extra}]'"
+        ) from error
 
 
 def require_choice(kind: str, name: str, choices: Collection[str]) -> None:

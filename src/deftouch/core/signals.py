@@ -8,6 +8,10 @@ from deftouch.core.arrays import Array
 from deftouch.core.pose import Pose
 
 TACTILE_SHAPE = (35, 20, 3)
+CAMERA_NAMES = ("scene", "wrist_left", "wrist_right")
+IMAGE_SIZE = 112
+CAMERA_PREFIX = "camera_"
+"""Starts the name of each stream of images."""
 CONTEXT_NAMES = ("onset", "lateral", "guided", "direction_x", "direction_y", "jam")
 
 
@@ -47,6 +51,8 @@ class Observation:
     """(batch, 2, 6) on the left and right pads, along the tool's axes, about each pad, less the grasp baseline."""
     tactile: Array | None = None
     """(batch, 2, 35, 20, 3) displacement of each pad's surface [m]."""
+    images: dict[str, Array] = field(default_factory=dict)
+    """(batch, 112, 112, 3) RGB bytes from each camera, in the periods in which there are new ones."""
 
     def streams(self) -> dict[str, Array]:
         """The readings as an episode stores them."""
@@ -57,5 +63,5 @@ class Observation:
             "fingertip_wrench": self.fingertip_wrench,
             # Maps are most of a dataset's size, and half precision holds millimetres well.
             "tactile_mm": None if self.tactile is None else (self.tactile * 1e3).astype(np.float16),
-        }
+        } | {CAMERA_PREFIX + name: image for name, image in self.images.items()}
         return {name: values for name, values in streams.items() if values is not None}

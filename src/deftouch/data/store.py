@@ -1,11 +1,12 @@
-"""Episodes on disk: a folder with a JSON manifest and one Parquet file per stream."""
+"""Episodes on disk: a folder with a JSON manifest and one Parquet file per stream, and an MP4 per camera."""
 
 import json
 import math
 import re
 import shutil
 import uuid
-from collections.abc import Collection
+import zlib
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.errors import DeftouchError
+from deftouch.core.signals import CAMERA_PREFIX
+from deftouch.data.video import is_video, read_video, write_video
 
 FORMAT_VERSION = 1
 MANIFEST = "episode.json"
@@ -30,6 +34,9 @@ def save_episode(episode: Episode, folder: Path) -> None:
     try:
         unfinished.mkdir(parents=True)
         for name, stream in episode.streams.items():
+            if _is_camera(name, stream):
+                write_video(stream.values, unfinished / f"{name}.mp4")
+                stream = Stream(stream.time, _checksums(stream.values))
             _write_stream(stream, unfinished / f"{name}.parquet")
         (unfinished / MANIFEST).write_text(manifest, encoding="utf-8")
         unfinished.rename(folder)  # Fails if another writer's episode got there first.
@@ -39,8 +46,12 @@ def save_episode(episode: Episode, folder: Path) -> None:
         shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def load_episode(folder: Path) -> Episode:
-    """Read back exactly what `save_episode` wrote."""
+def load_episode(folder: Path, *, cameras: bool = True) -> Episode:
+    """Read back exactly what `save_episode` wrote or, without `cameras`, all but its videos."""
+    return _load(folder, lambda layout: cameras or not layout.get("video"))
+
+
+def _load(folder: Path, wanted: Callable[[dict[str, Any]], bool]) -> Episode:
     file = folder / MANIFEST
     try:
         if not file.is_file():
@@ -57,12 +68,24 @@ def load_episode(folder: Path) -> Episode:
         streams = {}
         for name, (shape, dtype) in layouts.items():
             file = folder / f"{name}.parquet"
-            streams[name] = _read_stream(file, shape, dtype)
+            if not wanted(layout := manifest["streams"][name]):
+                continue
+            if not layout.get("video"):
+                streams[name] = _read_stream(file, shape, dtype)
+            else:
+                checksums, file = _read_stream(file, shape[:1], np.dtype(np.uint32)), folder / f"{name}.mp4"
+                streams[name] = Stream(checksums.time, read_video(file))
+                if not np.array_equal(_checksums(streams[name].values), checksums.values):
+                    raise ValueError("its frames are not those that were saved")
     except (OSError, ValueError, LookupError, TypeError, AttributeError, pa.ArrowException) as error:
         raise DeftouchError(
             f"{file} is missing or damaged ({type(error).__name__}: {error}). Copy the episode again, or remove it."
         ) from error
     return Episode(streams, labels)
+
+
+def read_labels(folder: Path) -> dict[str, Any]:
+    return _load(folder, lambda layout: False).labels
 
 
 def list_episodes(dataset: Path) -> list[Path]:
@@ -99,10 +122,20 @@ def _manifest_text(episode: Episode) -> str:
                 "at least one boolean, integer or float, of up to 64 bits."
             )
         streams[name] = {"shape": stream.values.shape, "dtype": stream.values.dtype.name}
+        streams[name] |= {"video": True} if _is_camera(name, stream) else {}
     try:
         return json.dumps({"format_version": FORMAT_VERSION, "labels": episode.labels, "streams": streams}, indent=2)
     except (TypeError, ValueError) as error:
         raise DeftouchError(f"Labels must be plain text, numbers, lists or dictionaries: {error}.") from error
+
+
+def _is_camera(name: str, stream: Stream) -> bool:
+    return name.startswith(CAMERA_PREFIX) and is_video(stream.values)
+
+
+def _checksums(images: Array) -> Array:
+    """A video decoder hides damage, so each frame's time is stored with a checksum."""
+    return np.array([zlib.crc32(image.tobytes()) for image in images], np.uint32)
 
 
 def _write_stream(stream: Stream, file: Path) -> None:

@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
+from deftouch.contact.prompt import Prompt
 from deftouch.core.episode import Episode
-from deftouch.core.errors import require_choice, require_range
+from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.core.progress import Progress
 from deftouch.core.protocols import Policy
 from deftouch.evaluation.demonstrations import demonstrate
 from deftouch.evaluation.simulated import Trial, run_batch
-from deftouch.policy.prompted import PromptedPolicy
-from deftouch.sim.demonstrators.behaviours import Behaviour
+from deftouch.sim.demonstrators.base import REFERENCES
+from deftouch.sim.demonstrators.catalog import DEMONSTRATORS
 from deftouch.sim.rigs.catalog import RIGS, make_rig
 from deftouch.sim.scenes import MAX_SEED, Conditions, Scenes, draw_scenes, generator
 from deftouch.sim.tasks.base import Task
 
 BATCH_SIZE = 200
 MAX_LATENCY_MS = 500
-REFERENCE_FORCE_BANDS = ((3.0, 6.0), (6.0, 12.0), (12.0, 22.0), (22.0, 32.0))
-"""Each object has one even reference from within each of these four bands [N]."""
-REFERENCES_PER_OBJECT = len(REFERENCE_FORCE_BANDS)
+REFERENCE_ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
@@ -50,30 +50,38 @@ class Plan:
 
 
 def scripted_references(plan: Plan) -> list[Episode]:
-    """Reference i is made on trial i's object, in a scene of its own with the board at its usual height."""
-    trials = range(REFERENCES_PER_OBJECT * len(plan.objects))
-    bands = [REFERENCE_FORCE_BANDS[trial // len(plan.objects)] for trial in trials]
-    behaviours = [Behaviour.even(generator("reference", plan.seed, trial).uniform(*bands[trial])) for trial in trials]
-    return demonstrate(plan.task, "fine", plan.scenes("prompt", trials, Conditions()), behaviours)
+    """Reference i is made on trial i's object, in a scene of its own with the object at its usual height."""
+    objects, demonstrator = len(plan.objects), DEMONSTRATORS[plan.task.name]
+    trials = range(REFERENCES * objects)
+    behaviours = [demonstrator.reference_behaviour(generator("reference", plan.seed, i), i // objects) for i in trials]
+    references: dict[int, Episode] = {}
+    # Like a person, the demonstrator tries again until it has shown the task done.
+    for attempt in range(REFERENCE_ATTEMPTS):
+        scenes = plan.scenes("prompt", range(attempt * len(trials), (attempt + 1) * len(trials)), Conditions())
+        made = demonstrate(plan.task, "fine", scenes, behaviours)
+        references = {i: one for i, one in enumerate(made) if one.labels["result"]["success"]} | references
+        if len(references) == len(trials):
+            return [references[trial] for trial in trials]
+    raise DeftouchError("The scripted demonstrator failed under this policy's gains. Give a prompt of your own.")
 
 
-def run_plan(plan: Plan, policy: Policy, *, record: bool, progress: Progress) -> list[Trial]:
-    prompts = policy.prompts if isinstance(policy, PromptedPolicy) else []
+def run_plan(plan: Plan, policy: Policy, prompts: Sequence[Prompt], *, record: bool, progress: Progress) -> list[Trial]:
+    """Trial i is scored against the i-th of `prompts`, cycling round."""
     # Whole cycles of prompts, so that a trial meets the same prompt in any batch.
     cycle = max(len(prompts), 1)
-    size = min(int(np.ceil(BATCH_SIZE / cycle)) * cycle, plan.episodes)
+    size = int(np.ceil(BATCH_SIZE / cycle)) * cycle
     progress("trials", 0, plan.episodes, "building the scene")
-    rig = make_rig(plan.rig, plan.task, size, latency=plan.latency)
     trials: list[Trial] = []
+    rig = None
 
     def report(ended: int) -> None:
         progress("trials", len(trials) + ended, plan.episodes)
 
-    for first in range(0, plan.episodes, size):
-        batch = range(first, min(first + size, plan.episodes))
-        if len(batch) != rig.count:
-            rig = make_rig(plan.rig, plan.task, len(batch), latency=plan.latency)
-        scenes = plan.scenes("evaluation", batch, plan.conditions)
+    # A lone last trial joins the batch before it, since shuffling takes two.
+    for first, stop in pairwise([*range(0, max(plan.episodes - 1, 1), size), plan.episodes]):
+        if rig is None or rig.count != stop - first:
+            rig = make_rig(plan.rig, plan.task, stop - first, latency=plan.latency, cameras=plan.conditions.cameras)
+        scenes = plan.scenes("evaluation", range(first, stop), plan.conditions)
         trials += run_batch(rig, policy, scenes, record=record, prompts=prompts, on_step=report)
     for index, trial in enumerate(trials):
         trial.row.update({"object": plan.objects[index % len(plan.objects)]} if plan.objects else {})

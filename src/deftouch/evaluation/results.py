@@ -14,6 +14,11 @@ from deftouch.data.store import save_episode
 from deftouch.evaluation.intervals import wilson_interval
 
 FORCE_SCORES = ("prompt_force_n", "executed_force_n", "force_mae_n")
+BAND_SHARE = 0.5
+TURNED_FROM = 10.0
+"""Less than this is no turn either way [degrees]."""
+HEAVY_FROM = 10.0
+"""Prompts with a smaller mean force are light wiping [N]."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Result:
             "max_penetration_mm": max(self._column("penetration_mm")),
         }
         summary |= {name: float(np.mean(values)) for name in FORCE_SCORES if (values := self._column(name))}
+        summary |= self._prompt_scores()
         if verified := self._column("insertion_verified"):
             summary |= {
                 "verified": sum(verified),
@@ -65,5 +71,30 @@ class Result:
         for index, recording in enumerate(self.recordings):
             save_episode(recording, folder / "episodes" / f"{index:06d}")
 
+    def _prompt_scores(self) -> dict[str, Any]:
+        scores: dict[str, Any] = {}
+        if objects := sorted(set(self._column("object"))):
+            scores["objects"] = {
+                name: _tally([trial["success"] for trial in self.trials if trial["object"] == name]) for name in objects
+            }
+        if prompted := self._column("prompt_force_n"):
+            gaps = self._column("force_mae_n") or np.abs(np.subtract(self._column("executed_force_n"), prompted))
+            scores["force_error_n"] = float(np.mean(gaps))
+        if self._column("share_in_band"):
+            bands: dict[str, list[bool]] = {"light": [], "heavy": []}
+            for trial in self.trials:
+                weight = "light" if trial["prompt_force_n"] < HEAVY_FROM else "heavy"
+                bands[weight].append(trial["success"] and trial["share_in_band"] >= BAND_SHARE)
+            scores["force_band"] = {weight: _tally(passed) for weight, passed in bands.items() if passed}
+        if asked := self._column("prompt_angle_deg"):
+            turned = np.array(self._column("turned_deg"))
+            scores["prompted_way"] = _tally((turned * np.sign(asked) >= TURNED_FROM).tolist())
+            scores["angle_error_deg"] = float(np.abs(turned - asked).mean())
+        return scores
+
     def _column(self, name: str) -> list[Any]:
         return [trial[name] for trial in self.trials if name in trial]
+
+
+def _tally(passed: list[bool]) -> dict[str, int]:
+    return {"successes": sum(passed), "episodes": len(passed)}

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from deftouch.contact.prompt import Prompt
-from deftouch.contact.stroke import profile_error
 from deftouch.control.loop import run_trials
 from deftouch.control.probe import Touches, Verdict, verify
 from deftouch.control.recorder import EpisodeRecorder
@@ -18,7 +17,7 @@ from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Scenes
 from deftouch.sim.shapes import describe_shapes
 from deftouch.sim.tasks.assembly import AssemblyTask
-from deftouch.sim.tasks.wipe import WipeStage
+from deftouch.sim.tasks.prompted import PromptedStage
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,9 @@ def run_batch(
     """Member i of the batch is scored against the i-th of `prompts`, cycling round."""
     task = rig.task
     rig.reset(np.arange(rig.count), scenes)
+    each_prompt = [prompts[index % len(prompts)] for index in range(rig.count)] if prompts else []
+    if each_prompt and isinstance(rig.stage, PromptedStage):
+        rig.stage.follow(each_prompt)
     recorder = EpisodeRecorder(task.control.period, rig.true_streams) if record else None
     touches = Touches() if isinstance(task, AssemblyTask) else None
     recorders = [one for one in (recorder, touches) if one is not None]
@@ -49,7 +51,7 @@ def run_batch(
         verdict = verify(rig, task.control, task.geometry.fit, touches, ending.guard_cause == "", probe_recorder)
         # The probe cannot make a success of a failure, but it could spoil one.
         causes = np.where((causes == "") & (failure_causes(rig, verdict.guard_cause) != ""), "spoiled_by_probe", causes)
-    progress, trials = rig.stage.progress(), []
+    trials = []
     for index, cause in enumerate(causes):
         row = {
             "success": not cause,
@@ -64,10 +66,9 @@ def run_batch(
             row |= _verdict_row(verdict, index)
             if probe_recorder is not None and verdict.time[index]:
                 streams = _probe_streams(probe_recorder.episode(index, {}), ending.time[index])
-        if isinstance(rig.stage, WipeStage):
-            executed = streams["true_stroke_force"] = rig.stage.stroke_force(index)
-            prompt = prompts[index % len(prompts)] if prompts else None
-            row |= {"coverage": float(progress[index])} | _force_scores(executed.values, prompt)
+        if isinstance(rig.stage, PromptedStage):
+            row |= rig.stage.scores(index, each_prompt[index] if prompts else None)
+            streams = rig.stage.closing_streams(index)
         recording = None
         if recorder is not None:
             labels = {"task": task.name, "rig": rig.name, "simulated": True, "result": row}
@@ -81,7 +82,7 @@ def failure_causes(rig: Rig, guard_cause: Array) -> Array:
     """(batch,) the first rule that each trial broke, or '' for a success."""
     rules = {
         "over_force": rig.peak_force > rig.task.control.limits.force,
-        "penetration": (rig.overlap > rig.task.max_overlap) & (rig.name != "fast"),
+        "penetration": (rig.overlap > rig.max_overlap) & (rig.name != "fast"),
         "unstable_simulation": rig.diverged,
     }
     causes = np.select(list(rules.values()), list(rules), rig.stage.shortfall())
@@ -98,10 +99,3 @@ def _verdict_row(verdict: Verdict, index: int) -> dict[str, Any]:
 
 def _probe_streams(probing: Episode, start: float) -> dict[str, Stream]:
     return {f"probe_{name}": Stream(stream.time + start, stream.values) for name, stream in probing.streams.items()}
-
-
-def _force_scores(executed: Array, prompt: Prompt | None) -> dict[str, float]:
-    scores = {"executed_force_n": float(executed.mean())}
-    if prompt is not None:
-        scores |= {"prompt_force_n": float(prompt.force.mean()), "force_mae_n": profile_error(prompt.force, executed)}
-    return scores

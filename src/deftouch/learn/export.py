@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from deftouch.policy.bundle import WEIGHTS_FILE
 
 
-def export_weights(module: nn.Module, folder: Path) -> None:
+def export_weights(module: nn.Module, folder: Path, name: str = WEIGHTS_FILE) -> None:
     """Also rounds the module's own weights to what was stored, so call this before `export_graph`."""
-    halved = {name: tensor.half().contiguous() for name, tensor in module.state_dict().items()}
+    halved = {key: tensor.half().contiguous() for key, tensor in module.state_dict().items()}
     module.load_state_dict(halved)
-    (folder / WEIGHTS_FILE).write_bytes(save(halved))
+    (folder / name).write_bytes(save(halved))
 
 
 def export_graph(module: nn.Module, inputs: dict[str, tuple[Tensor, int]], outputs: list[str], path: Path) -> None:

@@ -65,14 +65,17 @@ class Bundle:
             raise DeftouchError(f"{folder / CONTRACT_FILE} is not a readable contract: {error!r}") from error
 
     def graph(self, name: str) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        # These graphs are small, and idle worker threads would take the cores from physics or a servo loop.
-        options.intra_op_num_threads = 1
-        path = self.folder / f"{name}.onnx"
-        try:
-            return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise DeftouchError(f"{path} is missing or damaged. Copy the whole bundle again.") from error
+        return open_graph(self.folder / f"{name}.onnx", "Copy the whole bundle again.")
+
+
+def open_graph(path: Path, remedy: str, threads: int = 1) -> onnxruntime.InferenceSession:
+    """One thread is the default, since idle workers would take the cores from physics or a servo loop."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    try:
+        return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise DeftouchError(f"{path} is missing or damaged. {remedy}") from error
 
 
 def shipped_names() -> list[str]:

@@ -6,7 +6,6 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from deftouch.contact.prompt import Prompt, understand_prompt
 from deftouch.control.prompted import (
@@ -17,6 +16,7 @@ from deftouch.control.prompted import (
     state_features,
     wrench_features,
 )
+from deftouch.control.recall import Recall
 from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, PromptError
@@ -24,22 +24,28 @@ from deftouch.core.pose import Pose
 from deftouch.core.signals import TACTILE_SHAPE, Action, Observation
 from deftouch.policy.base import BundlePolicy
 from deftouch.policy.bundle import Bundle
+from deftouch.policy.sight import Sight
 
-SUSTAINED_TIME = 0.5
-
-
-def sustained_force(prompt: Prompt, period: float) -> tuple[float, float]:
-    """The least and the most force that a prompt keeps up for a while [N]."""
-    smooth = uniform_filter1d(prompt.force_only().force, round(SUSTAINED_TIME / period), mode="nearest")
-    return float(smooth.min()), float(smooth.max())
+DEMANDS = {
+    "mean_force_n": ("presses with {:.1f} N on average", "N", (True, True)),
+    "hardest_force_n": ("presses with {:.1f} N at its hardest", "N", (True, True)),
+    "lightest_force_n": ("presses with {:.1f} N at its lightest", "N", (True, False)),
+    "angle_deg": ("turns by {:.1f} degrees", "degrees", (True, True)),
+    "turning_force_n": ("presses with {:.1f} N as it turns", "N", (False, True)),
+}
+"""How to say each of a prompt's demands, its unit, and whether too little and too much are faults."""
 
 
 class PromptedPolicy(BundlePolicy):
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)
+        if "turning" not in self._settings["sampling"]:
+            raise DeftouchError(f"{bundle.folder} takes other inputs than this deftouch gives. Train it again.")
+        self._bundle = bundle
         self._encoder, self._planner = bundle.graph("encoder"), bundle.graph("planner")
         self.prompts: list[Prompt] = []
         self._tokens: list[Array] = []
+        self._sight: Sight | None = None
 
     def prompted(self, recording: Episode | Sequence[Episode]) -> "PromptedPolicy":
         """A copy that follows this recording. Given several, member i of a batch follows the i-th, cycling round."""
@@ -53,24 +59,48 @@ class PromptedPolicy(BundlePolicy):
         policy._tokens = [self._encode(prompt) for prompt in policy.prompts]  # noqa: SLF001
         return policy
 
+    def reordered(self, order: Sequence[int]) -> "PromptedPolicy":
+        """A copy whose i-th prompt is this one's `order[i]`-th."""
+        policy = copy(self)
+        policy.prompts = [self.prompts[index] for index in order]
+        policy._tokens = [self._tokens[index] for index in order]  # noqa: SLF001
+        return policy
+
+    def with_cameras(self) -> "PromptedPolicy":
+        """A copy that finds the object in the images, and so needs them with each trial's first observation."""
+        policy = copy(self)
+        policy._sight = Sight(self._bundle)  # noqa: SLF001
+        return policy
+
     def reset(self, count: int) -> None:
         if not self.prompts:
             raise DeftouchError("This policy needs a prompt first: call policy.prompted(deftouch.read(path)).")
         self._batch_tokens = np.stack([self._tokens[index % len(self._tokens)] for index in range(count)])
         self._history: deque[Observation] = deque(maxlen=self.contract.history)
+        self._recall = Recall(count, self.contract.control.period)
+        self._recalled: deque[Array] = deque(maxlen=self.contract.history)
+        if self._sight is not None:
+            self._sight = copy(self._sight)  # Copies of a policy must not share a trial's state.
+            self._sight.reset(count)
         self._step = 0
         self._rng = np.random.default_rng(0)
 
     def act(self, observation: Observation) -> Action:
         if observation.opening is None:
             raise DeftouchError(f"The {self.contract.task} policy needs a gripper that reports its opening.")
-        self._history.extend([observation] * (1 if self._step else self.contract.history))
+        self._recall.update(observation.pose, observation.wrench, observation.command.grip)
+        repeats = 1 if self._step else self.contract.history
+        self._history.extend([observation] * repeats)
+        self._recalled.extend([self._recall.features(self.contract.task)] * repeats)
+        if self._sight is not None and (observation.images or not self._step):
+            self._sight.look(observation, self._recall.engaged)
+        notes = {} if self._sight is None else {"seen_place": self._sight.place.copy()}
         index = self._step % self._settings["executed_steps"]
         if index == 0:
             actions, self._finished = self._planner.run(None, self._planner_inputs())
             self._chunk, self._grip = decode_actions(observation.pose, actions.astype(float))
         self._step += 1
-        return Action(self._chunk[:, index], self._grip[:, index], self._finished > 0.5)
+        return Action(self._chunk[:, index], self._grip[:, index], self._finished > 0.5, notes)
 
     def _planner_inputs(self) -> dict[str, Array]:
         observations = list(self._history)
@@ -80,17 +110,18 @@ class PromptedPolicy(BundlePolicy):
         def past(name: str, steps: int = history) -> Array:
             return np.stack([getattr(observation, name) for observation in observations[-steps:]], axis=1)
 
+        origin = 0.0 if self._sight is None else self._sight.place[:, None]
         pose = Pose(
-            np.stack([observation.pose.position for observation in observations], axis=1),
+            np.stack([observation.pose.position for observation in observations], axis=1) - origin,
             np.stack([observation.pose.rotation for observation in observations], axis=1),
         )
-        sent = np.stack([observation.command.setpoint.position for observation in observations], axis=1)
+        sent = np.stack([observation.command.setpoint.position for observation in observations], axis=1) - origin
         maps = past("tactile", map_history) * 1e3 if has_touch else np.zeros((count, map_history, 2, *TACTILE_SHAPE))
         # One draw serves the whole batch, so that a trial does not depend on the batch that it is in.
         noise = self._settings["noise_scale"] * self._rng.standard_normal((1, CHUNK_STEPS, ACTION_SIZE))
         inputs = {
             "prompt": self._batch_tokens,
-            "state": state_features(pose, sent, past("opening")),
+            "state": state_features(pose, sent, past("opening"), np.stack(list(self._recalled), axis=1)),
             "wrist": wrench_features(past("wrench")),
             "fingertips": wrench_features(past("fingertip_wrench") if has_touch else np.zeros((count, history, 2, 6))),
             "maps": maps,
@@ -100,21 +131,16 @@ class PromptedPolicy(BundlePolicy):
         return {name: values.astype(np.float32, copy=False) for name, values in inputs.items()}
 
     def _encode(self, prompt: Prompt) -> Array:
-        self._check_force(prompt)
+        self._check_demands(prompt)
         inputs = reference_inputs(prompt, **self._settings["sampling"])
         return self._encoder.run(None, {name: values[None].astype(np.float32) for name, values in inputs.items()})[0][0]
 
-    def _check_force(self, prompt: Prompt) -> None:
-        """A policy saturates silently outside the forces that it was trained on."""
-        mean = float(prompt.force.mean())
-        least, most = sustained_force(prompt, self.contract.control.period)
-        for found, what, (low, high) in (
-            (mean, "on average", self.contract.trained_on["mean_force_n"]),
-            (most, "at its hardest", self.contract.trained_on["sustained_force_n"]),
-            (least, "at its lightest", self.contract.trained_on["sustained_force_n"]),
-        ):
-            if not low <= found <= high:
+    def _check_demands(self, prompt: Prompt) -> None:
+        """A policy saturates silently outside what it was trained on."""
+        for name, found in prompt.demands.items():
+            (low, high), (wording, unit, (has_least, has_most)) = self.contract.trained_on[name], DEMANDS[name]
+            if (has_least and found < low) or (has_most and found > high):
                 raise PromptError(
-                    f"The prompt presses with {found:.1f} N {what}, outside the range of {low:.1f} to {high:.1f} N "
-                    "that this policy was trained on. Record one within that range, or train on data that covers it."
+                    f"The prompt {wording.format(found)}, outside the range of {low:.1f} to {high:.1f} {unit} that "
+                    "this policy was trained on. Record one within that range, or train on data that covers it."
                 )

@@ -12,6 +12,7 @@ from deftouch.core.arrays import Array
 from deftouch.core.wrench import rotate_wrench
 from deftouch.sim import pad
 from deftouch.sim.physics import BOX, SLIDE, add_contact_sensor, add_mass
+from deftouch.sim.scenes import Scenes
 from deftouch.sim.sensors import FINGERTIP_NOISE
 
 if TYPE_CHECKING:
@@ -80,6 +81,11 @@ class Fingertips:
     def opening(self) -> Array:
         left, right = (self._rig.batch.joint(name).qpos[:, 0] for name in FINGERS)
         return MAX_OPENING - left - right
+
+    def place(self, ids: Array, scenes: Scenes) -> None:
+        for name in FINGERS:
+            self._rig.batch.joint(name).qpos[ids, 0] = scenes["in_hand"] * (MAX_OPENING - scenes["width"]) / 2
+        self.baseline.reset(ids)
 
     def update(self, ids: Array, samples: Array, grip: Array) -> None:
         rig = self._rig

@@ -17,6 +17,10 @@ PURPOSES = ("evaluation", "prompt", "training", "behaviour", "reference")
 MAX_SEED = 2**32 - 1
 TRAINING_NOISE_RADIUS = 0.005
 HEIGHT_NOISE = 0.001
+DISPLACEMENT_RADIUS = 0.04
+"""With cameras, how far the object may lie from its nominal place [m]."""
+DISPLACED_SHARE = 0.8
+"""Of training scenes with cameras. The others teach a policy to start above the object."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,18 @@ class Conditions:
     height_offset_mm: float = 0.0
     object: str | None = None
     """An unseen object's name. None draws a training object."""
+    cameras: bool = False
+    """The robot is told only the object's nominal place, and `noise_mm` is how far a demonstrator misjudges it."""
+    in_hand: bool = False
+    """The gripper starts closed on what it would otherwise have to grasp."""
 
     def __post_init__(self) -> None:
         require_range("noise_mm", self.noise_mm or 0.0, 0, 20)
         require_range("height_offset_mm", self.height_offset_mm, -30, 30)
+
+    @property
+    def training(self) -> bool:
+        return self.noise_mm is None
 
 
 TRAINING = Conditions(noise_mm=None)
@@ -51,7 +63,7 @@ def draw_scenes(
     scenes = []
     for trial, condition in zip(trials, conditions, strict=True):
         rng = generator(purpose, seed, trial)
-        scenes.append(_draw_shared(rng, condition) | draw(rng, condition))
+        scenes.append(_placed(_draw_shared(rng, condition) | draw(rng, condition), rng, condition))
     return {key: np.array([scene[key] for scene in scenes]) for key in scenes[0]}
 
 
@@ -78,3 +90,12 @@ def _draw_shared(rng: np.random.Generator, conditions: Conditions) -> Scene:
         "latency_fraction": rng.random(),
         "sensor_seed": rng.integers(2**31),
     }
+
+
+def _placed(scene: Scene, rng: np.random.Generator, conditions: Conditions) -> Scene:
+    """Adds 'aim': where, from the told target, a demonstrator believes the true one to be."""
+    believed = told = scene["target"]
+    if conditions.cameras and (not conditions.training or rng.random() < DISPLACED_SHARE):
+        told = np.append(in_disc(rng, DISPLACEMENT_RADIUS), believed[2])
+    start = scene["start"] + told * [1.0, 1.0, 0.0] * scene.get("starts_from_target", False)
+    return scene | {"target": told, "aim": believed - told, "start": start}

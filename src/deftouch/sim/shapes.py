@@ -50,7 +50,7 @@ def cut_bodies(rig: Rig, poses: dict[str, Pose], axis: int, offset: float) -> di
 
 
 def _geoms(model: mujoco.MjModel, body: int) -> list[Any]:
-    return [model.geom(index) for index in np.flatnonzero((model.geom_bodyid == body) & (model.geom_group != UNDRAWN))]
+    return [model.geom(index) for index in np.flatnonzero((model.geom_bodyid == body) & (model.geom_group < UNDRAWN))]
 
 
 def _points(model: mujoco.MjModel, geom: Any) -> Array:

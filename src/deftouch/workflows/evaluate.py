@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from deftouch.contact.prompt import Prompt
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.core.progress import Progress, silent
@@ -10,6 +11,7 @@ from deftouch.core.protocols import Policy
 from deftouch.data.claim import require_empty
 from deftouch.data.parts import parse_part
 from deftouch.data.read import read
+from deftouch.evaluation import ablations
 from deftouch.evaluation.protocol import Plan, run_plan, scripted_references
 from deftouch.evaluation.results import Result
 from deftouch.policy.assembly import AssemblyPolicy
@@ -20,7 +22,8 @@ from deftouch.sim.rigs.catalog import latency_range
 from deftouch.sim.scenes import Conditions
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
-from deftouch.sim.tasks.catalog import make_task
+from deftouch.sim.tasks.catalog import PROMPTED_TASKS, make_task
+from deftouch.workflows.backbone import backbone
 from deftouch.workflows.load import load
 
 MAX_EPISODES, MAX_RECORDED_EPISODES = 100_000, 2_000
@@ -39,6 +42,10 @@ def evaluate(
     prompt: Episode | str | Path | None = None,
     object: str | None = None,
     height_offset_mm: float = 0.0,
+    cameras: bool = False,
+    in_hand: bool = False,
+    wrist_only: bool = False,
+    ablate: str | None = None,
     fault: str | None = None,
     record: bool = False,
     out: str | Path | None = None,
@@ -59,21 +66,37 @@ def evaluate(
         episodes = TRIALS_PER_OBJECT * len(objects) or ASSEMBLY_TRIALS
     require_range("episodes", episodes, 1, MAX_RECORDED_EPISODES if record else MAX_EPISODES)
     latency = None if latency_ms is None else latency_ms * 1e-3
-    plan = Plan(chosen, rig, episodes, seed, Conditions(noise_mm, height_offset_mm), objects, latency)
+    plan = Plan(
+        chosen,
+        rig,
+        episodes,
+        seed,
+        Conditions(noise_mm, height_offset_mm, cameras=cameras, in_hand=in_hand),
+        objects,
+        latency,
+    )
+    _check_senses(plan, ablate)
 
     if isinstance(runner, AssemblyPolicy) and isinstance(chosen, AssemblyTask):
         runner = runner.for_part(chosen.action_space)
     notes = ["The fast rig is for training. Its figures do not hold for real contact."] * (rig == "fast")
     notes += chosen.notes() if isinstance(chosen, AssemblyTask) else []
+    prompts: list[Prompt] = []
     if isinstance(runner, PromptedPolicy):
+        if cameras:
+            backbone(runner, progress=progress)
+            runner = runner.with_cameras()
         if not runner.prompts:
             notes.append("No prompt was given, so each object has four scripted demonstrations as its prompts.")
-            runner = runner.prompted(scripted_references(plan))
-        notes += dict.fromkeys(note for one in runner.prompts for note in one.notes)
+            references = scripted_references(plan)
+            runner = runner.prompted([_without_fingertips(one) for one in references] if wrist_only else references)
+        prompts = runner.prompts
+        notes += dict.fromkeys(note for one in prompts for note in one.notes)
+    runner = _ablated(runner, ablate, wrist_only)
     if out is not None:
         # Find out that it cannot be written before the trials, not after them.
         Path(out).mkdir(parents=True, exist_ok=True)
-    trials = run_plan(plan, runner, record=record, progress=progress)
+    trials = run_plan(plan, runner, prompts, record=record, progress=progress)
     settings = {
         "policy": str(policy) if isinstance(policy, str | Path) else type(policy).__name__,
         "task": str(task or chosen.name),
@@ -83,6 +106,10 @@ def evaluate(
         "seed": seed,
         "noise_mm": noise_mm,
         "height_offset_mm": height_offset_mm,
+        "cameras": cameras,
+        "in_hand": in_hand,
+        "wrist_only": wrist_only,
+        "ablate": ablate,
         "fault": fault,
         "latency_ms": latency_range(rig, chosen)[1] * 1e3 if latency_ms is None else latency_ms,
     }
@@ -91,6 +118,32 @@ def evaluate(
     if out is not None:
         result.save(Path(out))
     return result
+
+
+def _check_senses(plan: Plan, ablate: str | None) -> None:
+    if plan.conditions.cameras and isinstance(plan.task, AssemblyTask):
+        raise DeftouchError(f"{plan.task.name} works by feel alone. Cameras are for {', '.join(PROMPTED_TASKS)}.")
+    if ablate is not None:
+        require_choice("ablation", ablate, ablations.ABLATIONS)
+    if ablate == "blank_images" and not plan.conditions.cameras:
+        raise DeftouchError("There are no images to blank. Add --cameras.")
+    if ablate == "shuffle_force" and plan.episodes < 2:
+        raise DeftouchError("Shuffling gives each trial the force of another, so it needs two or more episodes.")
+
+
+def _ablated(policy: Policy, ablate: str | None, wrist_only: bool) -> Policy:
+    if ablate == "swap_prompt":
+        if not isinstance(policy, PromptedPolicy) or len(policy.prompts) < 2:
+            raise DeftouchError("Swapping needs a prompted policy with two or more prompts. Leave out --prompt.")
+        policy = policy.reordered(ablations.exchanged(len(policy.prompts)).tolist())
+    elif ablate is not None:
+        policy = ablations.Altered(policy, ablations.SENSE_ABLATIONS[ablate])
+    return ablations.Altered(policy, ablations.wrist_only) if wrist_only else policy
+
+
+def _without_fingertips(episode: Episode) -> Episode:
+    kept = {name: stream for name, stream in episode.streams.items() if name not in ("fingertip_wrench", "tactile_mm")}
+    return replace(episode, streams=kept)
 
 
 def _task_for(policy: Policy, name_or_part: str | Path | None, fault: str | None) -> Task:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from deftouch.learn.vision.locator import LocatorConfig
+
 
 @dataclass(frozen=True)
 class CtpConfig:
@@ -10,6 +12,8 @@ class CtpConfig:
     farthest_frames: int = 32
     crop_to_stroke: bool = True
     """Encode only the stretch of a prompt that presses."""
+    turning: bool = True
+    """Give a prompt's motion the yaw and the gripper's opening, without which a turn cannot be told."""
     encoder_width: int = 64
     map_network: Literal["patch", "deep"] = "patch"
     prompt_tokens: int = 16
@@ -50,11 +54,16 @@ class CtpConfig:
     epochs: tuple[int, int] | None = None
     """Passes over the data in pretraining and in training. If given, they replace the two step counts."""
 
+    locator: LocatorConfig = LocatorConfig()  # noqa: RUF009
+    closing_trials: int = 36
+    """For each line of the held-out report."""
+
 
 PAPER = CtpConfig(
     uniform_frames=64,
     farthest_frames=64,
     crop_to_stroke=False,
+    turning=False,
     encoder_width=256,
     map_network="deep",
     width=128,
@@ -79,9 +88,18 @@ PAPER = CtpConfig(
     encoder_rate=1e-5,
     weight_decay=1e-4,
     epochs=(100, 200),
+    locator=LocatorConfig(layers=12, pooling="class"),
 )
 PRESETS = {
     "default": CtpConfig(),
     "paper": PAPER,
-    "smoke": replace(CtpConfig(), pretraining_steps=2, steps=4, pretraining_batch=4, references_per_batch=4),
+    "smoke": replace(
+        CtpConfig(),
+        pretraining_steps=2,
+        steps=4,
+        pretraining_batch=4,
+        references_per_batch=4,
+        locator=LocatorConfig(steps=2, batch=4),
+        closing_trials=2,
+    ),
 }

@@ -10,9 +10,10 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
-from deftouch.contact.prompt import Prompt, understand_prompt
+from deftouch.contact.prompt import Prompt, as_bare_force, understand_prompt
 from deftouch.contact.stroke import over_normalised_time
 from deftouch.control.prompted import CHUNK_STEPS, encode_actions, reference_inputs, state_features, wrench_features
+from deftouch.control.recall import Recall
 from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError
@@ -23,7 +24,7 @@ from deftouch.learn.ctp.config import CtpConfig
 from deftouch.learn.ctp.model import FORCE_HORIZON, Targets
 from deftouch.learn.ctp.prompt_encoder import References
 from deftouch.learn.ctp.retrieval import Windows
-from deftouch.policy.prompted import sustained_force
+from deftouch.learn.vision.looks import Looks
 
 NEEDED_STREAMS = ("pose", "wrench", "command", "opening", "fingertip_wrench", "tactile_mm")
 FINISHED_TIME = 0.4
@@ -40,25 +41,36 @@ class Demonstrations:
     """Every episode's frames, held in memory. One behaviour in twenty is held out."""
 
     def __init__(
-        self, folders: Sequence[Path], task: str, period: float, config: CtpConfig, progress: Progress
+        self,
+        folders: Sequence[Path],
+        task: str,
+        period: float,
+        config: CtpConfig,
+        looks: Looks | None,
+        progress: Progress,
     ) -> None:
-        self._config, self._period = config, period
+        """`looks` is given each episode that says where its object was."""
+        self._config, self._task, self._period = config, task, period
         self.sampling: dict[str, Any] = {
             "uniform": config.uniform_frames,
             "farthest": config.farthest_frames,
             "crop": config.crop_to_stroke,
+            "turning": config.turning,
         }
         self._frames: list[dict[str, Array]] = []
         self._references: list[dict[str, Array]] = []
         self._force_only: list[list[dict[str, Array]]] = []
         self._strokes: list[slice] = []
-        self._forces: list[tuple[float, float, float]] = []
+        self._demands: list[dict[str, float]] = []
         behaviours = defaultdict(list)
         for index, folder in enumerate(folders):
-            episode = load_episode(folder)
+            episode = load_episode(folder, cameras=looks is not None)
             try:
                 _check_episode(episode, task, period)
-                self._add(episode, understand_prompt(episode, task, period))
+                recalled, engaged = _recall(episode, task, period)
+                self._add(episode, recalled, understand_prompt(episode, task, period))
+                if looks is not None and "object_xy" in episode.labels:
+                    looks.add(index, episode, engaged)
             except DeftouchError as error:
                 raise DeftouchError(f"Cannot train on {folder}. {error}") from error
             behaviours[episode.labels["behaviour"]].append(index)
@@ -68,18 +80,22 @@ class Demonstrations:
         if not groups:
             raise DeftouchError("Training needs two or more episodes of a behaviour: one to prompt and one to copy.")
         self._partners = {index: [other for other in group if other != index] for group in groups for index in group}
-        self.held_out = [index for group in groups[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY] for index in group]
+        held_out = groups[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY]
+        self.held_out = [index for group in held_out for index in group]
+        self.held_out_prompts = [group[0] for group in held_out]
         self.training = sorted(self._partners.keys() - self.held_out)
         self.unpaired = len(folders) - len(self._partners)
         self.training_frames = sum(len(self._frames[index]["actions"]) for index in self.training)
 
-    def force_ranges(self) -> dict[str, tuple[float, float]]:
-        mean, least, most = np.array(self._forces)[self.training].T.tolist()
-        return {"mean_force_n": (min(mean), max(mean)), "sustained_force_n": (min(least), max(most))}
+    def demand_ranges(self) -> dict[str, tuple[float, float]]:
+        columns = {name: [self._demands[index][name] for index in self.training] for name in self._demands[0]}
+        return {name: (min(values), max(values)) for name, values in columns.items()}
 
     def references(self, episodes: Sequence[int], rng: np.random.Generator) -> References:
         views = [
-            self._force_only[index][rng.integers(RETELLINGS)] if bare else self._references[index]
+            self._force_only[index][rng.integers(len(self._force_only[index]))]
+            if bare and self._force_only[index]
+            else self._references[index]
             for index, bare in zip(episodes, rng.random(len(episodes)) < FORCE_ONLY_SHARE, strict=True)
         ]
         return References(*(_tensor(np.stack([view[name] for view in views])) for name in References._fields))
@@ -115,16 +131,21 @@ class Demonstrations:
             "finished": (length - now) * self._period <= FINISHED_TIME,
         }
 
-    def _add(self, episode: Episode, prompt: Prompt) -> None:
+    def _add(self, episode: Episode, recalled: Array, prompt: Prompt) -> None:
         streams = {name: stream.values for name, stream in episode.streams.items()}
         pose, length = Pose.from_vector(streams["pose"]), len(streams["pose"])
         past = _steps_around(np.arange(length), 1 - self._config.history, 1, length)
         future = _steps_around(np.arange(length), 0, CHUNK_STEPS, length)
         previous_setpoint = np.vstack([pose.position[:1], streams["command"][:-1, :3]])
         meant = streams.get("intent", streams["command"])
+        # With cameras, positions count from where the demonstrator saw the object, as they will from where it is seen.
+        origin = np.append(episode.labels.get("aim_xy", [0.0, 0.0]), 0.0)
+        from_origin = Pose(pose.position - origin, pose.rotation)
         self._frames.append(
             {
-                "state": state_features(pose[past], previous_setpoint[past], streams["opening"][past]),
+                "state": state_features(
+                    from_origin[past], previous_setpoint[past] - origin, streams["opening"][past], recalled[past]
+                ),
                 "wrenches": wrench_features(
                     np.concatenate([streams["wrench"][:, None], streams["fingertip_wrench"]], 1)
                 ),
@@ -133,12 +154,32 @@ class Demonstrations:
             }
         )
         self._references.append(reference_inputs(prompt, **self.sampling))
-        rng, force = np.random.default_rng(len(self._force_only)), prompt.force_only().force
-        # A bare force has no release at its end, yet it asks for its mean over a stroke that has one.
-        force *= prompt.force.mean() / force.mean()
-        self._force_only.append([reference_inputs(_retold(force, rng), **self.sampling) for _ in range(RETELLINGS)])
+        retellings = _retellings(prompt, self._task, np.random.default_rng(len(self._force_only)))
+        self._force_only.append([reference_inputs(retold, **self.sampling) for retold in retellings])
         self._strokes.append(prompt.stroke)
-        self._forces.append((float(prompt.force.mean()), *sustained_force(prompt, self._period)))
+        self._demands.append(prompt.demands)
+
+
+def _recall(episode: Episode, task: str, period: float) -> tuple[Array, Array]:
+    """What a policy would have recalled in each period, and whether it had touched or grasped by then."""
+    pose, wrench = Pose.from_vector(episode.streams["pose"].values), episode.streams["wrench"].values
+    grip, recall = episode.streams["command"].values[:, 7], Recall(1, period)
+    features, engaged = [], []
+    for step in range(len(wrench)):
+        recall.update(pose[step : step + 1], wrench[step, None], grip[max(step - 1, 0), None])
+        features.append(recall.features(task)[0])
+        engaged.append(recall.engaged[0])
+    return np.array(features), np.array(engaged)
+
+
+def _retellings(prompt: Prompt, task: str, rng: np.random.Generator) -> list[Prompt]:
+    """The prompt as force logs from other hardware would give it."""
+    if (bare := as_bare_force(prompt, task)) is None:
+        return []
+    if task == "plug":
+        return [bare]
+    # A bare force has no release at its end, yet it asks for its mean over a stroke that has one.
+    return [_retold(bare.force * prompt.force.mean() / bare.force.mean(), rng) for _ in range(RETELLINGS)]
 
 
 def _retold(force: Array, rng: np.random.Generator) -> Prompt:

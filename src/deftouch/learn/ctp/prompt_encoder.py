@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deftouch.control.prompted import WRENCH_SIZE
+from deftouch.control.prompted import MOTION_SIZE, WRENCH_SIZE
 from deftouch.core.signals import TACTILE_SHAPE
 from deftouch.learn.ctp.config import CtpConfig
 from deftouch.learn.ctp.layers import MAP_SCALE_MM, Attention, MapEncoder, learned, mlp, sinusoid
@@ -48,7 +48,7 @@ class PromptEncoder(nn.Module):
         self.map_encoder = MapEncoder(config.map_network, width // 2)
         self.fingertip_encoder = mlp(WRENCH_SIZE, width, width // 2)
         self.wrist_encoder = mlp(WRENCH_SIZE, width, width)
-        self.motion_encoder = mlp(3, width, width)
+        self.motion_encoder = mlp(MOTION_SIZE, width, width)
         self.side, self.absent = learned(2, width), learned(3, width)
         self.fusion = Attention(width, config.heads)
         self.mix = nn.Linear(3 * width, width)
@@ -78,7 +78,7 @@ class PromptDecoder(nn.Module):
         )
         self.places = nn.Parameter(sinusoid(torch.linspace(0, 1, config.prompt_tokens), width))
         self.attention = Attention(width, config.heads)
-        self.trajectory = mlp(width, width, 3)
+        self.trajectory = mlp(width, width, MOTION_SIZE)
         self.wrenches = mlp(width, 2 * width, 3 * WRENCH_SIZE)
         self.maps = mlp(width, config.encoder_width // 2, 2 * torch.Size(TACTILE_SHAPE).numel())
 

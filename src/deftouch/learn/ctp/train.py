@@ -1,9 +1,10 @@
 """CTP's two stages, and the export of their result."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,12 +17,14 @@ from deftouch.learn.ctp.dataset import Demonstrations
 from deftouch.learn.ctp.model import CtpModel
 from deftouch.learn.ctp.prompt_encoder import PromptDecoder
 from deftouch.learn.export import export_graph, export_weights
-from deftouch.learn.optimise import descend, warm_cosine
+from deftouch.learn.fitting import Fitter
+from deftouch.learn.vision.looks import Looks
+from deftouch.learn.vision.train import train_locator
 from deftouch.learn.workspace import Workspace, digest
+from deftouch.policy.backbone import Backbone
 from deftouch.policy.bundle import Contract
 
 MASKED_SHARE = 0.5
-CHECKPOINT_EVERY = 500
 HELD_OUT_BATCHES = 20
 
 
@@ -32,12 +35,15 @@ def train_ctp(
     out: Path,
     seed: int,
     config: CtpConfig,
+    backbone: Backbone | None,
     command: str,
     progress: Progress,
-) -> Contract:
+) -> tuple[Contract, list[Path]]:
+    """Return the bundle's contract, and one episode of each held-out behaviour."""
     # By content, so that a moved dataset resumes, and so that no episode is prompted by a copy of itself.
     unique = {digest(sorted(folder.iterdir())): folder for folder in folders}
-    data = Demonstrations(list(unique.values()), task, control.period, config, progress)
+    folders, looks = list(unique.values()), None if backbone is None else Looks(backbone)
+    data = Demonstrations(folders, task, control.period, config, looks, progress)
     workspace = Workspace(
         out,
         {
@@ -48,6 +54,12 @@ def train_ctp(
         },
     )
     torch.manual_seed(seed)
+    fitter = Fitter(workspace, seed, config.weight_decay, progress)
+    vision = None
+    vision_scores: dict[str, Any] = {}
+    if looks is not None and looks.of(data.training):
+        vision, vision_scores = train_locator(looks, data.training, data.held_out, config.locator, fitter, out)
+    del looks
     model = CtpModel(config)
     pretraining_steps, steps = _step_counts(config, data)
 
@@ -64,30 +76,15 @@ def train_ctp(
     def policy_losses(rng: np.random.Generator) -> dict[str, Tensor]:
         return model.losses(*data.batch(data.training, rng))
 
-    def fit(
-        stage: str,
-        module: nn.Module,
-        rates: dict[nn.Module, float],
-        losses: Callable[[np.random.Generator], dict[str, Tensor]],
-        total: int,
-    ) -> None:
-        groups = [{"params": list(part.parameters()), "lr": rate} for part, rate in rates.items()]
-        optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=config.weight_decay, fused=True)
-        for step in range(workspace.restore(stage, module, optimizer), total):
-            values = descend(optimizer, losses(np.random.default_rng([seed, step])), warm_cosine(step, total))
-            if step % 20 == 0:
-                workspace.plot(stage, step, values)
-            if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == total:
-                workspace.save(stage, step + 1, module, optimizer)
-            progress(stage, step + 1, total, f"loss {sum(values.values()):.4f}")
-
-    fit("pretraining", autoencoder, {autoencoder: config.pretraining_rate}, reconstruction_losses, pretraining_steps)
+    fitter.fit(
+        "pretraining", autoencoder, {autoencoder: config.pretraining_rate}, reconstruction_losses, pretraining_steps
+    )
     rates = {
         model.encoder: config.encoder_rate,
         model.planner: config.learning_rate,
         model.force_head: config.learning_rate,
     }
-    fit("policy", model, rates, policy_losses, steps)
+    fitter.fit("policy", model, rates, policy_losses, steps)
 
     progress("export", 0, 1)
     _export(model.eval(), data, out)
@@ -102,24 +99,27 @@ def train_ctp(
             "opening": "m",
             "fingertip_wrench": "N, N m; optional",
             "tactile": "m; optional",
-        },
+        }
+        | ({} if vision is None else {"images": "RGB bytes; optional"}),
         history=config.history,
         execution={
             "sampling": data.sampling,
             "map_history": config.map_history,
             "executed_steps": config.executed_steps,
             "noise_scale": config.noise_scale,
+            "vision": vision,
         },
-        trained_on=data.force_ranges() | {"episodes": len(data.training), "unpaired_episodes": data.unpaired},
+        trained_on=data.demand_ranges() | {"episodes": len(data.training), "unpaired_episodes": data.unpaired},
         made_by=workspace.provenance(command),
         held_out={
             "flow_loss": _flow_loss(model, data, data.held_out),
             "flow_loss_in_training": _flow_loss(model, data, data.training),
-        },
+        }
+        | vision_scores,
     )
     contract.write(out)
     progress("export", 1, 1)
-    return contract
+    return contract, [folders[index] for index in data.held_out_prompts]
 
 
 def _step_counts(config: CtpConfig, data: Demonstrations) -> tuple[int, int]:

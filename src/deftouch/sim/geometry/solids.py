@@ -13,8 +13,8 @@ from deftouch.core.arrays import Array
 from deftouch.sim.physics import BOX
 
 MESH = mujoco.mjtGeom.mjGEOM_MESH
-UNDRAWN = 3
-"""The group of shapes that would only hide others."""
+UNDRAWN, SCENERY = 3, 4
+"""The groups of shapes that would only hide others, and of those that only cameras see."""
 COARSE_SIDES = 14
 PLATE_THICKNESS = 0.006
 SLIVER_AREA = 1e-11
@@ -75,14 +75,20 @@ def add_hull(spec: mujoco.MjSpec, body: mujoco.MjsBody, points: Array, **attribu
     body.add_geom(type=MESH, meshname=add_hull_mesh(spec, points), **attributes)
 
 
+def extruded(section: Section, length: float, chamfer: float = 0.0) -> list[Array]:
+    """`section` from z = 0 to z = `length`, which may be negative, with a 45 degree chamfer on its edges at z = 0."""
+    face, shoulder = grown(section, -chamfer), np.copysign(chamfer, length)
+    return [
+        np.concatenate([at_height(piece & face, 0.0), at_height(piece, shoulder), at_height(piece, length)])
+        for piece in convex_pieces(section)
+    ]
+
+
 def add_extrusion(
     spec: mujoco.MjSpec, body: mujoco.MjsBody, section: Section, length: float, chamfer: float = 0.0, **attributes: Any
 ) -> None:
-    """`section` from z = 0 to z = `length`, which may be negative, with a 45 degree chamfer on its edges at z = 0."""
-    face = grown(section, -chamfer)
-    for piece in convex_pieces(section):
-        levels = ((piece & face, 0.0), (piece, np.copysign(chamfer, length)), (piece, length))
-        add_hull(spec, body, np.concatenate([at_height(*level) for level in levels]), **attributes)
+    for piece in extruded(section, length, chamfer):
+        add_hull(spec, body, piece, **attributes)
 
 
 def add_plate(body: mujoco.MjsBody, half_width: float, top: float) -> None:

@@ -20,8 +20,8 @@ JOINTS = len(HOME)
 
 
 class ArmRig(Rig):
-    def __init__(self, task: Task, count: int, latency: tuple[float, float], noisy: bool) -> None:
-        super().__init__("arm", task, count, FINE_TIMESTEP, latency, noisy)
+    def __init__(self, task: Task, count: int, latency: tuple[float, float], noisy: bool, cameras: bool) -> None:
+        super().__init__("arm", task, count, FINE_TIMESTEP, latency, noisy, cameras)
         bare = new_spec(FINE_TIMESTEP)
         build_xarm7(bare)
         arm = bare.compile()

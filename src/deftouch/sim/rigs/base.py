@@ -11,6 +11,7 @@ from deftouch.contact.payload import Compensator
 from deftouch.core.arrays import Array, norm, wrap_angle
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
+from deftouch.sim.cameras import Cameras, build_cameras
 from deftouch.sim.gripper import Fingertips, build_gripper, grip_effort
 from deftouch.sim.physics import add_contact_sensor, new_spec
 from deftouch.sim.scenes import Scenes
@@ -34,10 +35,17 @@ class Rig(ABC):
     """
 
     def __init__(
-        self, name: str, task: Task, count: int, timestep: float, latency: tuple[float, float], noisy: bool
+        self,
+        name: str,
+        task: Task,
+        count: int,
+        timestep: float,
+        latency: tuple[float, float],
+        noisy: bool,
+        cameras: bool,
     ) -> None:
         self.name, self.task, self.count, self.timestep = name, task, count, timestep
-        self.model = self._compile()
+        self.model = self._compile(cameras)
         self.batch = Batch(self.model, count)
         self._positions, self._rotations = self.batch.xpos, self.batch.xmat
         self._sensordata = self.batch.sensordata
@@ -45,6 +53,9 @@ class Rig(ABC):
         self._wrist = WristSensor(self.noise, count)
         self._compensator = self._weigh_tool()
         self.fingertips = Fingertips(self) if task.has_gripper else None
+        self._cameras = Cameras(self) if cameras else None
+        self.max_overlap = np.full(count, task.max_overlap)
+        """A stage lowers it for a part with little clearance."""
         self.stage = task.stage(self)
 
         self._latency_range = latency
@@ -71,11 +82,14 @@ class Rig(ABC):
         self._latency[ids] = low + (high - low) * scenes["latency_fraction"]
         start = np.zeros((len(ids), 7))
         start[:, :3], start[:, 3] = scenes["start"], scenes["start_yaw"]
-        start[:, 6] = self._grip[ids] = self.fingertips is None
+        start[:, 6] = self._grip[ids] = True if self.fingertips is None else scenes["in_hand"]
         self._commands[ids] = start[:, None]
         self._setpoint[ids] = Pose.at(scenes["start"] - scenes["target"], np.outer(scenes["start_yaw"], [0, 0, 1]))
         self.stage.place(ids, scenes)
         self._place_tool(ids, start, scenes)
+        for device in (self.fingertips, self._cameras):
+            if device is not None:
+                device.place(ids, scenes)
         self.batch.forward(ids)
         for record in (self.contact_force, self.peak_force, self.overlap, self._recent_force):
             record[ids] = 0.0
@@ -95,6 +109,7 @@ class Rig(ABC):
             self._measured_peak.copy(),
             Action(deepcopy(self._setpoint), self._grip.copy(), np.zeros(self.count, bool)),
             **({} if self.fingertips is None else self.fingertips.readings()),
+            images={} if self._cameras is None else self._cameras.readings(),
         )
 
     def step(self, action: Action, active: Array) -> None:
@@ -189,6 +204,8 @@ class Rig(ABC):
         self._position_error[ids] = POSITION_NOISE * self.noise.draw(ids, 3)
         if self.fingertips is not None:
             self.fingertips.update(ids, samples, self._grip[ids])
+        if self._cameras is not None:
+            self._cameras.update(ids)
 
     def _follow_contact(self, ids: Array, samples: Array) -> None:
         force = self.sensor("contact", samples)
@@ -199,7 +216,7 @@ class Rig(ABC):
         self.peak_force[ids] = np.maximum(self.peak_force[ids], _peak_of_moving_mean(force, window))
         self.overlap[ids] = np.maximum(self.overlap[ids], 0.0 - self.sensor("overlap", samples).min(axis=(1, 2)))
 
-    def _compile(self) -> mujoco.MjModel:
+    def _compile(self, cameras: bool) -> mujoco.MjModel:
         spec = new_spec(self.timestep)
         tool = self._build_carrier(spec)
         tool.add_site(name="wrist", pos=[0.0, 0.0, SENSOR_HEIGHT])
@@ -209,7 +226,9 @@ class Rig(ABC):
             build_gripper(spec, tool)
         self.task.build(spec, tool, self.name)
         add_contact_sensor(spec, "contact", "force", "fixture")
-        add_contact_sensor(spec, "overlap", "distance", "fixture", on="tool")
+        add_contact_sensor(spec, "overlap", "distance", *self.task.rigid_pair)
+        if cameras:
+            build_cameras(spec, tool, self.task.view)
         return spec.compile()
 
     def _weigh_tool(self) -> Compensator:

@@ -15,9 +15,11 @@ def latency_range(name: str, task: Task) -> tuple[float, float]:
     return {"fast": (0.0, task.fast_latency), "fine": (0.0, 0.0), "arm": (ARM_LATENCY, ARM_LATENCY)}[name]
 
 
-def make_rig(name: str, task: Task, count: int, *, latency: float | None = None, noisy: bool = True) -> Rig:
+def make_rig(
+    name: str, task: Task, count: int, *, latency: float | None = None, noisy: bool = True, cameras: bool = False
+) -> Rig:
     require_choice("rig", name, RIGS)
     latencies = latency_range(name, task) if latency is None else (latency, latency)
     if name == "arm":
-        return ArmRig(task, count, latencies, noisy)
-    return HandRig(name, task, count, latencies, noisy)
+        return ArmRig(task, count, latencies, noisy, cameras)
+    return HandRig(name, task, count, latencies, noisy, cameras)

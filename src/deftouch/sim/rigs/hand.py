@@ -14,8 +14,11 @@ JOINTS = {"x": (SLIDE, 0), "y": (SLIDE, 1), "z": (SLIDE, 2), "yaw": (HINGE, 2), 
 
 
 class HandRig(Rig):
-    def __init__(self, name: str, task: Task, count: int, latency: tuple[float, float], noisy: bool) -> None:
-        super().__init__(name, task, count, task.fast_timestep if name == "fast" else FINE_TIMESTEP, latency, noisy)
+    def __init__(
+        self, name: str, task: Task, count: int, latency: tuple[float, float], noisy: bool, cameras: bool
+    ) -> None:
+        timestep = task.fast_timestep if name == "fast" else FINE_TIMESTEP
+        super().__init__(name, task, count, timestep, latency, noisy, cameras)
         self._substeps = round(task.control.period / self.timestep)
         self._gain, self._bias = self.batch.expand("actuator_gainprm"), self.batch.expand("actuator_biasprm")
         self._slack = np.zeros((count, 3))

@@ -15,7 +15,7 @@ from deftouch.sim.geometry.insert import InsertGeometry
 from deftouch.sim.geometry.solids import add_plate
 from deftouch.sim.physics import HINGE, SLIDE, add_friction_joint, add_mass
 from deftouch.sim.rigs.base import Rig
-from deftouch.sim.scenes import TRAINING, TRAINING_NOISE_RADIUS, Conditions, Scene, draw_gain_scale
+from deftouch.sim.scenes import TRAINING_NOISE_RADIUS, Conditions, Scene, draw_gain_scale
 from deftouch.sim.tasks.assembly_stages import SEATED_WITHIN, AssemblyStage, GearStage, ThreadStage
 
 PARTS: dict[str, Part] = {
@@ -83,7 +83,9 @@ class AssemblyTask:
     fast_timestep = 0.012
     fast_latency = 0.1
     """It covers an arm's latency together with the lag of its admittance."""
+    rigid_pair = ("fixture", "tool")
     has_gripper = False
+    view = (0.0, 0.0, 0.15)
     unseen_objects: tuple[str, ...] = ()
 
     def __init__(self, name: str = "peg", part: Part | None = None, fault: str | None = None) -> None:
@@ -163,7 +165,7 @@ class AssemblyTask:
             "neighbour_angles": rng.uniform(0.0, 2 * np.pi, 2),
             "height": conditions.height_offset_mm * 1e-3,
         }
-        if conditions == TRAINING and rng.random() < SHARE_WITHOUT_DEAD_ZONE:
+        if conditions.training and rng.random() < SHARE_WITHOUT_DEAD_ZONE:
             scene["dead_zone"] = np.zeros(3)
         return scene if self.fault is None else scene | self._draw_fault(rng, scene)
 

@@ -45,7 +45,11 @@ class Task(Protocol):
     fast_timestep: float
     fast_latency: float
     """The longest delay before an action on `fast` [s]."""
+    rigid_pair: tuple[str, str]
+    """The bodies, each with all that it carries, whose overlap is judged."""
     has_gripper: bool
+    view: tuple[float, float, float]
+    """The x and y that a scene camera looks at, and how wide a field it needs [m]."""
     unseen_objects: tuple[str, ...]
 
     def build(self, spec: mujoco.MjSpec, tool: mujoco.MjsBody, rig: str) -> None:

@@ -7,9 +7,11 @@ from deftouch.core.errors import DeftouchError
 from deftouch.data.parts import read_part
 from deftouch.sim.tasks.assembly import PARTS, AssemblyTask
 from deftouch.sim.tasks.base import Task
+from deftouch.sim.tasks.plug import PlugTask
+from deftouch.sim.tasks.turn import TurnTask
 from deftouch.sim.tasks.wipe import WipeTask
 
-PROMPTED_TASKS: dict[str, Callable[[], Task]] = {"wipe": WipeTask}
+PROMPTED_TASKS: dict[str, Callable[[], Task]] = {"wipe": WipeTask, "turn": TurnTask, "plug": PlugTask}
 
 
 def make_task(name_or_part: str | Path, fault: str | None = None) -> Task:

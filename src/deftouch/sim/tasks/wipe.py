@@ -6,13 +6,16 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deftouch.contact.stroke import MIN_CONTACT_FORCE, stroke_within
+from deftouch.contact.prompt import Prompt
+from deftouch.contact.stroke import MIN_CONTACT_FORCE, profile_error, share_in_band, stroke_within
 from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec, Gains, Limits
 from deftouch.core.episode import Stream
+from deftouch.core.pose import Pose
 from deftouch.sim.physics import BOX, HINGE, SLIDE, add_contact_sensor, add_mass
 from deftouch.sim.rigs.base import FORCE_WINDOW, Rig
-from deftouch.sim.scenes import Conditions, Scene, Scenes, draw_gain_scale, in_disc
+from deftouch.sim.scenes import Conditions, Scene, Scenes, in_disc
+from deftouch.sim.tasks.prompted import PromptedStage, PromptedTask, draw_hand
 
 REGION = np.array([0.1, 0.04])
 CELL = 0.002
@@ -22,7 +25,6 @@ FELT_THICKNESS = 0.018
 WIPING_FORCE, NAP = 1.0, 0.0005
 """A cell is wiped when the face is within `NAP` of it while pressing with at least `WIPING_FORCE`."""
 COVERAGE_NEEDED, CONTACT_NEEDED = 0.9, 0.95
-GAIN_SPREAD, MAX_DEAD_ZONE = 0.1, 0.2
 HIDDEN = 1e-6
 
 
@@ -62,14 +64,9 @@ def _draw_training_pair(rng: np.random.Generator) -> Pair:
     )
 
 
-class WipeTask:
+class WipeTask(PromptedTask):
     name = "wipe"
-    time_limit = 30.0
-    max_overlap = 1e-4
-    fast_timestep = 0.0025
-    fast_latency = 0.06
-    has_gripper = True
-    unseen_objects: tuple[str, ...] = tuple(UNSEEN)
+    view = (-0.05, 0.0, 0.26)
     control = ControlSpec(
         period=0.05,
         gains=Gains(stiffness=1000.0, damping=200.0, angular_stiffness=15.0, angular_damping=3.0),
@@ -104,31 +101,26 @@ class WipeTask:
         add_contact_sensor(spec, "wiping", "force", "board", on="felt")
 
     def draw(self, rng: np.random.Generator, conditions: Conditions) -> Scene:
-        scene = {
+        scene = draw_hand(rng, conditions) | {
             "start": LEDGE + rng.uniform([-0.005, -0.01, 0.04], [0.005, 0.01, 0.055]),
-            "start_yaw": rng.uniform(-0.05, 0.05),
-            "gain_scale": draw_gain_scale(rng, GAIN_SPREAD),
-            "dead_zone": rng.uniform(0.0, MAX_DEAD_ZONE, 3),
             "eraser_shift": in_disc(rng, 0.001),
             "eraser_yaw": rng.uniform(-1.0, 1.0) * np.radians(1.0),
-        } | asdict(_draw_training_pair(rng) if conditions.object is None else UNSEEN[conditions.object])
+        }
+        scene |= asdict(_draw_training_pair(rng) if conditions.object is None else UNSEEN[conditions.object])
         return scene | {"board_height": scene["board_height"] + conditions.height_offset_mm * 1e-3}
 
     def stage(self, rig: Rig) -> "WipeStage":
         return WipeStage(rig)
 
 
-class WipeStage:
+class WipeStage(PromptedStage):
     def __init__(self, rig: Rig) -> None:
-        self._rig = rig
+        super().__init__(rig)
         along, across = (np.arange(CELL / 2, size, CELL) - size / 2 for size in REGION)
         self._cells = np.stack(np.meshgrid(along, across, [0.0]), axis=-1).reshape(-1, 3)
         self._wiped = np.zeros((rig.count, len(self._cells)), bool)
         self._half_size, self._disc_radius = np.zeros((rig.count, 2)), np.zeros(rig.count)
-        steps = int(rig.task.time_limit / rig.task.control.period) + 1
-        self._steps = np.zeros(rig.count, int)
-        self._force, self._touching = np.zeros((rig.count, steps)), np.zeros((rig.count, steps))
-        self._path = np.zeros((rig.count, steps, 3))
+        self._touching, self._path = np.zeros_like(self._force), np.zeros((*self._force.shape, 3))
         self.force = np.zeros((rig.count, 3))
         """The board's true force on the eraser, averaged over the last period."""
         # Added inertia, which has no weight, keeps MuJoCo's contacts firm on so light a body.
@@ -136,6 +128,7 @@ class WipeStage:
         rig.batch.set_const()
 
     def place(self, ids: Array, scenes: Scenes) -> None:
+        super().place(ids, scenes)
         batch, model = self._rig.batch, self._rig.model
         size, position = batch.expand("geom_size"), batch.expand("geom_pos")
         handle, slab, disc = (model.geom(name).id for name in ("handle", "slab", "disc"))
@@ -158,9 +151,11 @@ class WipeStage:
         board, tilt = model.body("board").id, np.pad(scenes["board_tilt"], ((0, 0), (0, 1)))
         batch.expand("body_pos")[ids, board, 2] = scenes["board_height"]
         batch.expand("body_quat")[ids, board] = Rotation.from_rotvec(tilt).as_quat(scalar_first=True)
-        yaw = Rotation.from_euler("z", scenes["eraser_yaw"][:, None]).as_quat(scalar_first=True)
-        batch.joint("held").qpos[ids] = np.c_[LEDGE + np.pad(scenes["eraser_shift"], ((0, 0), (0, 1))), yaw]
-        self._wiped[ids], self._steps[ids], self.force[ids] = False, 0, 0.0
+        shift = np.pad(scenes["eraser_shift"], ((0, 0), (0, 1)))
+        on_ledge = Pose.upright(LEDGE + shift, scenes["eraser_yaw"])
+        in_hand = Pose.upright(scenes["start"], scenes["start_yaw"]) @ Pose.at(shift * [0.0, 1.0, 0.0])
+        batch.joint("held").qpos[ids] = in_hand.where(scenes["in_hand"], on_ledge).as_vector()
+        self._wiped[ids], self.force[ids] = False, 0.0
 
     def update(self, ids: Array, samples: Array) -> None:
         rig = self._rig
@@ -171,9 +166,9 @@ class WipeStage:
             (force @ board.rotation[..., 2:]).reshape(len(ids), -1, round(FORCE_WINDOW / rig.timestep)).mean(axis=2)
         )
         step = self._steps[ids]
-        self._force[ids, step], self._path[ids, step] = norm(self.force[ids]), felt.position
+        self._path[ids, step] = felt.position
         self._touching[ids, step] = (pressing > MIN_CONTACT_FORCE).mean(axis=1)
-        self._steps[ids] += 1
+        self._log_force(ids, self.force[ids])
 
         wiping = pressing.mean(axis=1) >= WIPING_FORCE
         ids, to_felt = ids[wiping], (felt.inverse() @ board)[wiping]
@@ -182,7 +177,21 @@ class WipeStage:
         under_slab = (np.abs(cells[..., :2]) <= self._half_size[ids, None]).all(axis=-1)
         self._wiped[ids] |= np.where(radius > 0, norm(cells[..., :2]) <= radius, under_slab) & (cells[..., 2] > -NAP)
 
-    def stroke_force(self, index: int) -> Stream:
+    def scores(self, index: int, prompt: Prompt | None) -> dict[str, float]:
+        executed = self._stroke_force(index).values
+        scores = {"coverage": float(self._wiped[index].mean()), "executed_force_n": float(executed.mean())}
+        if prompt is not None:
+            scores |= {
+                "prompt_force_n": float(prompt.force.mean()),
+                "force_mae_n": profile_error(prompt.force, executed),
+                "share_in_band": share_in_band(prompt.force_only().force, executed),
+            }
+        return scores
+
+    def closing_streams(self, index: int) -> dict[str, Stream]:
+        return {"true_stroke_force": self._stroke_force(index)}
+
+    def _stroke_force(self, index: int) -> Stream:
         """One trial's true force magnitude from the stroke's start to lift-off, or a single zero without a stroke."""
         stroke = self._stroke(index)
         if stroke.start == stroke.stop:
@@ -206,5 +215,5 @@ class WipeStage:
         return {"true_coverage": self.progress()}
 
     def _stroke(self, index: int) -> slice:
-        touching = np.flatnonzero(self._force[index, : self._steps[index]] > MIN_CONTACT_FORCE)
+        touching = np.flatnonzero(self._force_so_far(index) > MIN_CONTACT_FORCE)
         return stroke_within(slice(touching[0], touching[-1] + 1), self._path[index]) if len(touching) else slice(0, 0)

@@ -1,0 +1,50 @@
+"""Takes a sense from a policy, or misleads it, while the guard and the score still go by the truth."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from deftouch.core.arrays import Array
+from deftouch.core.protocols import Policy
+from deftouch.core.signals import Action, Observation
+
+FORCE_FIELDS = ("wrench", "peak_force", "fingertip_wrench", "tactile")
+
+
+def _forces_through(observation: Observation, change: Callable[[Array], Array]) -> Observation:
+    readings = {name: getattr(observation, name) for name in FORCE_FIELDS}
+    return replace(observation, **{name: change(value) for name, value in readings.items() if value is not None})  # type: ignore[arg-type]
+
+
+def exchanged(count: int) -> Array:
+    """An order that is the reverse, except that no index of two or more keeps its place."""
+    order = np.arange(count)[::-1].copy()
+    if count % 2:
+        order[[0, count // 2]] = order[[count // 2, 0]]
+    return order
+
+
+def wrist_only(observation: Observation) -> Observation:
+    return replace(observation, fingertip_wrench=None, tactile=None)
+
+
+SENSE_ABLATIONS: dict[str, Callable[[Observation], Observation]] = {
+    "zero_force": lambda seen: _forces_through(seen, np.zeros_like),
+    "shuffle_force": lambda seen: _forces_through(seen, lambda values: values[exchanged(len(values))]),
+    "blank_images": lambda seen: replace(seen, images={name: 0 * image for name, image in seen.images.items()}),
+}
+ABLATIONS = (*SENSE_ABLATIONS, "swap_prompt")
+
+
+class Altered:
+    """A policy whose observations pass through `change`."""
+
+    def __init__(self, policy: Policy, change: Callable[[Observation], Observation]) -> None:
+        self._policy, self._change = policy, change
+
+    def reset(self, count: int) -> None:
+        self._policy.reset(count)
+
+    def act(self, observation: Observation) -> Action:
+        return self._policy.act(self._change(observation))

@@ -1,0 +1,49 @@
+"""Trains a locator and adds it to a bundle."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from deftouch.learn.export import export_graph, export_weights
+from deftouch.learn.fitting import Fitter
+from deftouch.learn.vision.locator import Locator, LocatorConfig
+from deftouch.learn.vision.looks import Looks, stacked
+from deftouch.policy.backbone import BackboneName
+
+WEIGHTS_FILE = "locator.safetensors"
+SCALING_LOOKS = 256
+
+
+def train_locator(
+    looks: Looks, training: Sequence[int], held_out: Sequence[int], config: LocatorConfig, fitter: Fitter, out: Path
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the contract's entries for running it, and for how it does on held-out episodes."""
+    pool, locator = looks.of(training), Locator(config)
+    sample = stacked(pool[:SCALING_LOOKS])
+    locator.scale[:], locator.mean[:] = torch.std_mean(sample[0].flatten(0, -2), dim=0)
+
+    def losses(rng: np.random.Generator) -> dict[str, Tensor]:
+        return locator.losses(*stacked([pool[index] for index in rng.integers(len(pool), size=config.batch)]))
+
+    fitter.fit("locator", locator, {locator: config.learning_rate}, losses, config.steps)
+    with torch.no_grad():
+        export_weights(locator.eval(), out, WEIGHTS_FILE)
+        inputs = {"tokens": (sample[0][[0, -1]], 0), "hand": (sample[1][[0, -1]], 0)}
+        export_graph(locator, inputs, ["places", "spreads"], out / "locator.onnx")
+        misses = [_miss_mm(locator, *stacked(seen)) for index in held_out if (seen := looks.of([index]))]
+    execution = {
+        "backbone": asdict(BackboneName(config.model, config.layers)),
+        "fingerprint": looks.backbone.fingerprint(),
+    }
+    return execution, {"locator_miss_mm": {"median": np.median(misses), "worst": max(misses)}} if misses else {}
+
+
+def _miss_mm(locator: Locator, tokens: Tensor, hands: Tensor, truth: Tensor) -> float:
+    places, spreads = locator(tokens, hands)
+    weights = spreads[..., None] ** -2
+    return 1e3 * float(((places * weights).sum(dim=(0, 1)) / weights.sum() - truth[0]).norm())

@@ -1,0 +1,31 @@
+"""Make the image backbone that a policy's cameras need."""
+
+from pathlib import Path
+
+from deftouch.core.errors import DeftouchError, needing_extra
+from deftouch.core.progress import Progress, silent
+from deftouch.policy.backbone import BackboneName
+from deftouch.policy.base import BundlePolicy
+from deftouch.workflows.load import load
+
+
+def backbone(policy: BundlePolicy | str | Path, *, progress: Progress = silent) -> Path:
+    """The ONNX file of a policy's backbone. The first call downloads the model and exports it."""
+    runner = load(policy) if isinstance(policy, str | Path) else policy
+    vision = runner.contract.execution.get("vision") if isinstance(runner, BundlePolicy) else None
+    if vision is None:
+        raise DeftouchError(
+            "This policy was trained without cameras. They are for wipe, turn and plug, and for policies trained on "
+            "data from `deftouch collect TASK --cameras`."
+        )
+    return prepared(BackboneName(**vision["backbone"]), progress).path
+
+
+def prepared(name: BackboneName, progress: Progress) -> BackboneName:
+    if not name.path.exists():
+        progress("backbone", 0, 1, f"fetching {name.model}")
+        with needing_extra("vision", "Making the image backbone"):
+            from deftouch.learn.vision.backbone import export_backbone
+        export_backbone(name)
+        progress("backbone", 1, 1)
+    return name
