@@ -21,6 +21,8 @@ class Admittance:
         self._stiffness = control.gains.stiffness_per_axis()
         self._damping = control.gains.damping_per_axis()
         self._tick = tick
+        self._inertia_time = np.full(6, INERTIA_TIME)
+        self._inertia_time[3:5] = max(INERTIA_TIME, control.limits.least_tilt_inertia / control.gains.angular_damping)
         self._command = Pose.at(np.zeros((count, 3)))
         self._twist = np.zeros((count, 6))
 
@@ -30,6 +32,6 @@ class Admittance:
 
     def advance(self, ids: Array, setpoint: Pose, measured: Pose, wrench: Array) -> Pose:
         load = self._stiffness * measured.error_to(setpoint) + rotate_wrench(measured.rotation, wrench)
-        self._twist[ids] += (load / self._damping - self._twist[ids]) * self._tick / (self._tick + INERTIA_TIME)
+        self._twist[ids] += (load / self._damping - self._twist[ids]) * self._tick / (self._tick + self._inertia_time)
         self._command[ids] = self._command[ids].moved(self._twist[ids] * self._tick)
         return self._command[ids]

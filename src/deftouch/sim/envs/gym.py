@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
 from deftouch.sim.envs.assembly import AssemblyEnv
-from deftouch.sim.envs.wipe import WipeEnv
+from deftouch.sim.envs.prompted import ENVS
 from deftouch.sim.scenes import MAX_SEED
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.catalog import make_task
@@ -21,7 +21,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
 
     def __init__(self, task: str, num_envs: int = 1, rig: str = "fast") -> None:
         chosen = make_task(task)
-        kind: Any = AssemblyEnv if isinstance(chosen, AssemblyTask) else WipeEnv
+        kind: Any = AssemblyEnv if isinstance(chosen, AssemblyTask) else ENVS[chosen.name]
         self._env = kind(chosen, num_envs, int(self.np_random.integers(MAX_SEED)), rig)
         self.metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}
         self.num_envs = num_envs

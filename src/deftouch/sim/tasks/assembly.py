@@ -46,6 +46,8 @@ SPRINGS_FROM = 1 / 3
 PLATE_HALF_WIDTH = 0.1
 STIFFNESS = 1000.0
 PUSH_SHARE = 0.8
+CLAMPED_INERTIA = 1.6
+"""A nut that is screwed onto an obstacle clamps the tool [kg m^2]."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class AssemblyTask:
                 workspace_high=(0.06, 0.06, 0.08),
                 turn_lead=max(self.kind.turn_reach, 0.2),
                 turn_range=self.kind.turn_range,
+                least_tilt_inertia=CLAMPED_INERTIA if self.part.kind == "thread" else 0.0,
             ),
         )
 

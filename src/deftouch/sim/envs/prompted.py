@@ -1,4 +1,6 @@
-"""`wipe` without a prompt: the reward is the share of the region that a step newly covers."""
+"""`wipe`, `turn` and `plug` without a prompt. The reward is the progress that a step makes."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from deftouch.core.pose import Pose
 from deftouch.core.signals import Action
 from deftouch.sim.envs.base import BatchEnv
 from deftouch.sim.scenes import Scenes
+from deftouch.sim.tasks.turn import TurnStage
 
 REACH = 0.04
 
@@ -34,3 +37,30 @@ class WipeEnv(BatchEnv):
     def _judge(self, action: Array, progress_before: Array, failed: Array) -> tuple[Array, Array]:
         stage = self.rig.stage
         return stage.progress() - progress_before - failed, ~failed & (stage.shortfall() == "")
+
+
+class TurnEnv(WipeEnv):
+    """Adds the angle to turn by and the tool's unwrapped yaw to the features, and a turn to the action."""
+
+    feature_count, action_count = WipeEnv.feature_count + 2, 5
+
+    def _features(self) -> Array:
+        assert isinstance(self.rig.stage, TurnStage)
+        return np.column_stack([super()._features(), self.rig.stage.goal, self.rig.tool_yaw()]).astype(np.float32)
+
+    def _decode(self, action: Array) -> Action:
+        shifted = super()._decode(action)
+        yaw = self._observation.pose.yaw() + self.task.control.limits.turn_lead * action[:, 4]
+        return replace(shifted, setpoint=Pose.upright(shifted.setpoint.position, yaw))
+
+
+class PlugEnv(WipeEnv):
+    """The gripper stays closed."""
+
+    action_count = 3
+
+    def _decode(self, action: Array) -> Action:
+        return super()._decode(np.column_stack([action, np.ones(self.count)]))
+
+
+ENVS = {"wipe": WipeEnv, "turn": TurnEnv, "plug": PlugEnv}
