@@ -28,7 +28,7 @@ def run_json(capsys, command):
     return json.loads(capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("command", ["demo", "eval", "check", "collect", "train assembly", "train prompt"])
+@pytest.mark.parametrize("command", ["demo", "eval", "check", "collect", "backbone", "train assembly", "train prompt"])
 def test_every_command_has_help_with_an_example(capsys, command):
     with pytest.raises(SystemExit, match="0"):
         main([*command.split(), "--help"])
@@ -77,7 +77,7 @@ def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
 @pytest.mark.parametrize(
     ("command", "reason"),
     [
-        ("eval pegg", "Give one of gear, nut, peg, wipe"),
+        ("eval pegg", "Give one of gear, nut, peg, plug, turn, wipe"),
         ("eval peg --rig real", "Choose from: fast, fine, arm"),
         ("eval peg --task wipe", "cannot do wipe"),
         ("eval wipe --task peg", "cannot do peg"),
@@ -98,6 +98,14 @@ def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
         ("eval wipe --prompt idle.csv", "no contact"),
         ("eval wipe --prompt crush.csv", "outside the range"),
         ("eval wipe --prompt gone.csv", "no file"),
+        ("eval turn --prompt press.csv", "which way"),
+        ("eval turn --task plug", "cannot do plug"),
+        ("eval peg --cameras", "by feel alone"),
+        ("eval wipe --ablate blank_images", "Add --cameras"),
+        ("eval wipe --ablate luck", "Unknown ablation"),
+        ("eval wipe --ablate shuffle_force --episodes 1", "two or more episodes"),
+        ("eval wipe --ablate swap_prompt --prompt press.csv", "two or more prompts"),
+        ("backbone peg", "without cameras"),
         ("eval nowhere:make --task peg", "Cannot find"),
         ("eval json:loads --task peg", "without arguments"),
         ("eval builtins:object --task peg", "lacks a policy's"),

@@ -92,3 +92,8 @@ def test_a_nut_is_verified_only_from_over_half_a_turn(exact_rig):
     verdict = verify(rig, task.control, fit, touches, everyone)
     assert verdict.insertion_verified.tolist() == [False, False, False, True]
     assert_allclose(rig.stage.turns_engaged()[3], 0.7, atol=0.05)
+
+
+def test_a_nut_that_jams_does_not_set_the_arm_ringing():
+    trials = deftouch.evaluate("nut", rig="arm", fault="blocked", episodes=3, seed=7).trials
+    assert max(trial["peak_force_n"] for trial in trials) < 40

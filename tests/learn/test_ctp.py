@@ -31,7 +31,7 @@ def dataset(tmp_path_factory):
 
 def batch_of(dataset, config):
     torch.manual_seed(0)
-    data = Demonstrations(list_episodes(dataset), "wipe", 0.05, config, silent)
+    data = Demonstrations(list_episodes(dataset), "wipe", 0.05, config, None, silent)
     return data.batch(data.training, np.random.default_rng(0))
 
 
@@ -45,7 +45,7 @@ def test_euler_steps_run_from_noise_at_zero_to_the_action_at_one():
 
 def test_a_prompt_comes_from_the_other_episode_of_the_same_behaviour(dataset, monkeypatch):
     folders = list_episodes(dataset)
-    data, asked = Demonstrations(folders, "wipe", 0.05, SMOKE, silent), []
+    data, asked = Demonstrations(folders, "wipe", 0.05, SMOKE, None, silent), []
     references = data.references
     monkeypatch.setattr(data, "references", lambda episodes, rng: asked.extend(episodes) or references(episodes, rng))
     data.batch([2], np.random.default_rng(0))
@@ -64,6 +64,16 @@ def test_what_is_marked_absent_has_no_effect_and_sharing_a_prompt_changes_nothin
     assert_allclose(model.encoder(*references._replace(**scrambled)), prompt)
     each_its_own = prompt.repeat_interleave(SMOKE.windows_per_reference, dim=0)
     assert_allclose(model.planner.retrieval(prompt, windows), model.planner.retrieval(each_its_own, windows), atol=1e-5)
+
+
+@torch.no_grad()
+def test_a_token_holds_the_same_stretch_of_time_however_the_frames_crowd(dataset):
+    references, encoder = batch_of(dataset, SMOKE)[0], CtpModel(SMOKE).encoder
+    encoder.tcn = torch.nn.Identity()
+    time = torch.cat([torch.linspace(0, 0.5, 16), torch.linspace(0.51, 1, 48)]).expand(4, -1)
+    plain = references._replace(time=time)
+    changed = (encoder(*plain._replace(wrist=plain.wrist + (time > 0.5)[..., None])) - encoder(*plain)).norm(dim=-1)
+    assert changed[:, :7].max() < 0.01 * changed[:, 9:].min()
 
 
 def test_one_batch_can_be_fitted(dataset):
@@ -95,7 +105,7 @@ def test_the_paper_preset_has_the_papers_sizes_and_every_weight_learns(dataset):
 )  # fmt: skip
 def test_the_exported_graphs_match_torch_and_run_in_the_loop(dataset, tmp_path, config):
     folders = list_episodes(dataset)
-    train_ctp(folders, "wipe", WipeTask.control, tmp_path, 0, config, "", silent)
+    train_ctp(folders, "wipe", WipeTask.control, tmp_path, 0, config, None, "", silent)
     bundle, model = Bundle.open(tmp_path), CtpModel(config).eval()
     model.load_state_dict(load_file(tmp_path / WEIGHTS_FILE))
     references, windows, targets = batch_of(dataset, replace(config, references_per_batch=3, windows_per_reference=1))

@@ -8,7 +8,16 @@ import deftouch
 
 @pytest.mark.filterwarnings("ignore:.*infinity")
 @pytest.mark.parametrize(
-    ("name", "rig"), [("Peg", "fast"), ("Peg", "arm"), ("Gear", "fast"), ("Nut", "fine"), ("Wipe", "fine")]
+    ("name", "rig"),
+    [
+        ("Peg", "fast"),
+        ("Peg", "arm"),
+        ("Gear", "fast"),
+        ("Nut", "fine"),
+        ("Wipe", "fine"),
+        ("Turn", "fast"),
+        ("Plug", "fast"),
+    ],
 )
 def test_gymnasium_accepts_the_environments(name, rig):
     env = gymnasium.make(f"deftouch/{name}-v0", rig=rig).unwrapped

@@ -17,6 +17,8 @@ class CtpConfig:
     encoder_width: int = 64
     map_network: Literal["patch", "deep"] = "patch"
     prompt_tokens: int = 16
+    tokens_by_time: bool = True
+    """Each token pools an equal stretch of time, not an equal count of frames, which crowd where the force is odd."""
 
     width: int = 96
     """Of prompt tokens and online tokens."""
@@ -65,6 +67,7 @@ PAPER = CtpConfig(
     crop_to_stroke=False,
     turning=False,
     encoder_width=256,
+    tokens_by_time=False,
     map_network="deep",
     width=128,
     steps_per_token=1,

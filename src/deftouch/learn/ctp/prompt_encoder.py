@@ -44,7 +44,8 @@ class PromptEncoder(nn.Module):
     def __init__(self, config: CtpConfig) -> None:
         super().__init__()
         width = self._width = config.encoder_width
-        self._tokens = config.prompt_tokens
+        self._tokens, self._by_time = config.prompt_tokens, config.tokens_by_time
+        self._middles = torch.arange(config.prompt_tokens)[:, None] + 0.5
         self.map_encoder = MapEncoder(config.map_network, width // 2)
         self.fingertip_encoder = mlp(WRENCH_SIZE, width, width // 2)
         self.wrist_encoder = mlp(WRENCH_SIZE, width, width)
@@ -66,6 +67,8 @@ class PromptEncoder(nn.Module):
         contact = self.fusion(query, torch.cat([optional[:, 1:], wrist], dim=1))
         fused = self.mix(torch.cat([query, contact, wrist], dim=-1)).reshape(*time.shape, self._width)
         frames = self.tcn(fused + 0.5 * sinusoid(time, self._width))
+        if self._by_time:
+            return self.project((-3 * (self._tokens * time[:, None] - self._middles).square()).softmax(dim=-1) @ frames)
         return self.project(frames.unflatten(1, (self._tokens, -1)).mean(dim=2))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 FORCE_RANGE = (2.0, 35.0)
-SHAPES = {"even": 0.25, "ramp": 0.17, "step": 0.18, "free": 0.4}
+SHAPES = {"even": 0.22, "ramp": 0.15, "step": 0.28, "free": 0.35}
 """A policy that saw only evens, ramps and steps would force a person's profile into one of them."""
 FREE_KNOTS = 6
 
