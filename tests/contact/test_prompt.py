@@ -93,3 +93,34 @@ def test_real_people_are_read_at_the_force_that_they_pressed_with(real_data):
         table = np.loadtxt(path, skiprows=1)
         mean = np.trapezoid(np.linalg.norm(table[:, 8:11], axis=1), table[:, 0]) / table[-1, 0]
         assert_allclose(understand(read(path)).force.mean(), mean, rtol=0.04)
+
+
+def turning_log(force_log, degrees, press=8.0, axis=(0, 0, 1), mounting=0):
+    """The hand passes through `degrees` at an even pace between 1.5 s and 4.5 s."""
+    angles = np.radians(np.interp(TIME, np.linspace(1.5, 4.5, len(degrees)), degrees))
+    rotations = Rotation.from_rotvec(np.outer(angles, axis)) * Rotation.random(rng=mounting)
+    recording = force_log(press * PRESS + 0.8)
+    recording.streams["pose"] = Stream(TIME, np.c_[np.zeros((600, 3)), rotations.as_quat(scalar_first=True)])
+    return recording
+
+
+@given(st.integers(0, 999), st.floats(40, 400), st.sampled_from([-1, 1]), st.floats(0, 15))
+def test_a_logged_turn_gives_its_angle_however_the_tool_is_mounted(force_log, mounting, degrees, way, press):
+    prompt = understand_prompt(turning_log(force_log, [20, 20 + way * degrees], press, mounting=mounting), "turn", 0.05)
+    assert_allclose([np.degrees(prompt.angle), prompt.demands["turning_force_n"]], [way * degrees, press], atol=0.05)
+    assert f"degrees {'anticlockwise' if way > 0 else 'clockwise'}" in prompt.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("degrees", "axis", "reason"),
+    [
+        ([0, 90, 0], (0, 0, 1), "both ways"),
+        ([0, 90, 0, 90], (0, 0, 1), "both ways"),
+        ([0, 40, -60], (0, 0, 1), "both ways"),
+        ([0, 3], (0, 0, 1), "no turn"),
+        ([0, 90], (0.6, 0, 0.8), "z axis"),
+    ],
+)
+def test_a_logged_turn_that_could_mean_two_things_is_refused(force_log, degrees, axis, reason):
+    with pytest.raises(PromptError, match=reason):
+        understand_prompt(turning_log(force_log, degrees, axis=axis), "turn", 0.05)

@@ -14,6 +14,7 @@ from deftouch.contact.stroke import (
     sustained_range,
     without_ramps,
 )
+from deftouch.contact.turn import single_turn
 from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Episode
 from deftouch.core.errors import PromptError
@@ -62,9 +63,15 @@ class Prompt:
         whole = slice(0, len(magnitude))
         return cls({"wrench": magnitude[:, None] * np.eye(6)[2]}, whole, whole)
 
+    @classmethod
+    def of_turn(cls, angle: float, force: float) -> "Prompt":
+        level = cls.of_force(np.full(LEVEL_FRAMES, force))
+        motion = {"position": np.zeros((LEVEL_FRAMES, 3)), "yaw": np.linspace(0.0, angle, LEVEL_FRAMES)}
+        return replace(level, frames=level.frames | motion)
+
 
 def understand_prompt(recording: Episode, task: str, period: float) -> Prompt:
-    """Use all of a recording of `task` in our own frames. Of any other, use the force alone."""
+    """Use all of a recording of `task` in our own frames. Of any other, use the force and any turn alone."""
     if "wrench" not in recording.streams:
         raise PromptError("The recording has no wrench, so it cannot say how hard to press.")
     time = recording.streams["wrench"].time
@@ -81,11 +88,13 @@ def understand_prompt(recording: Episode, task: str, period: float) -> Prompt:
     return understand(recording, _own_frames(recording, period) if own else None, period)
 
 
-def as_bare_force(prompt: Prompt, task: str) -> Prompt | None:
-    """What a force log from other hardware would make of this prompt, if the task can be prompted by one."""
+def as_logged(prompt: Prompt, task: str) -> Prompt:
+    """What a log from other hardware would make of this prompt."""
+    if task == "turn":
+        return Prompt.of_turn(prompt.angle, prompt.demands["turning_force_n"])
     if task == "plug":
         return Prompt.of_force(np.full(LEVEL_FRAMES, prompt.demands["hardest_force_n"]))
-    return prompt.force_only() if task == "wipe" else None
+    return prompt.force_only()
 
 
 def _wiping(recording: Episode, frames: dict[str, Array] | None, period: float) -> Prompt:
@@ -104,13 +113,11 @@ def _wiping(recording: Episode, frames: dict[str, Array] | None, period: float) 
 def _turning(recording: Episode, frames: dict[str, Array] | None, period: float) -> Prompt:
     """The stroke is the longest time for which the fingers hold the object."""
     if frames is None or "opening" not in frames:
-        raise PromptError(
-            "A prompt for turn must show how far to turn and which way, which force alone does not. Give an episode "
-            "of turn with the tool's pose and the gripper's opening, such as `deftouch collect turn` writes."
-        )
-    held = runs_of(frames["opening"] < frames["opening"].min() + HELD_WITHIN)[0]
-    turning = np.abs(np.gradient(frames["yaw"], period))[held] > TURNING_SPEED
-    prompt = Prompt(frames, held, held)
+        prompt = _foreign_turn(recording, period)
+    else:
+        held = runs_of(frames["opening"] < frames["opening"].min() + HELD_WITHIN)[0]
+        prompt = Prompt(frames, held, held)
+    turning = np.abs(np.gradient(prompt.frames["yaw"], period))[prompt.stroke] > TURNING_SPEED
     force = float(prompt.force[turning].mean()) if turning.any() else 0.0
     return replace(prompt, demands={"angle_deg": abs(float(np.degrees(prompt.angle))), "turning_force_n": force})
 
@@ -141,14 +148,36 @@ def _own_frames(recording: Episode, period: float) -> dict[str, Array]:
     return frames | {"position": pose.position, "yaw": np.unwrap(pose.yaw())}
 
 
-def _foreign_prompt(recording: Episode, period: float) -> Prompt:
+def _foreign_turn(recording: Episode, period: float) -> Prompt:
+    if "pose" not in recording.streams or not np.isfinite(recording.streams["pose"].values).all():
+        raise PromptError(
+            "A prompt for turn must show how far to turn and which way, which force alone does not. Give a log that "
+            "has the tool's pose too, in the columns x,y,z,qw,qx,qy,qz."
+        )
+    wrench, offset_note = _tared(recording, period)
+    clock = recording.streams["wrench"].time[0] + period * np.arange(len(wrench) + 1)
+    angle, turning = single_turn(Pose.from_vector(recording.streams["pose"].held_at(clock)))
+    force = float(norm(wrench[turning, :3]).mean())
+    notes = [
+        f"The recording's z is taken to point from the object to the hand. Seen from the hand, the tool then turns "
+        f"{abs(np.degrees(angle)):.0f} degrees {'anticlockwise' if angle > 0 else 'clockwise'}.",
+        f"Its mean force of {force:.1f} N during the turn is taken as pressing on the object. {offset_note}",
+    ]
+    return replace(Prompt.of_turn(angle, force), notes=[*recording.labels.get("notes", []), *notes])
+
+
+def _tared(recording: Episode, period: float) -> tuple[Array, str]:
     wrench = average_evenly(recording.streams["wrench"], period)
     position = recording.streams.get("position")
     offset = resting_offset(wrench[:, :3], period, None if position is None else position.values)
-    offset_note = "Nothing in it is surely out of contact, so any weight or bias in it counts as force."
-    if offset is not None:
-        wrench[:, :3] -= offset
-        offset_note = f"The {norm(offset):.2f} N that it reads at rest is removed as weight or bias."
+    if offset is None:
+        return wrench, "Nothing in it is surely out of contact, so any weight or bias in it counts as force."
+    wrench[:, :3] -= offset
+    return wrench, f"The {norm(offset):.2f} N that it reads at rest is removed as weight or bias."
+
+
+def _foreign_prompt(recording: Episode, period: float) -> Prompt:
+    wrench, offset_note = _tared(recording, period)
     magnitude = norm(wrench[:, :3])
     contact, notes = _longest_contact(magnitude, period)
     stroke = without_ramps(contact, magnitude, period)

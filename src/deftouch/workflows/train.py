@@ -76,10 +76,10 @@ def train_prompt(
     name, cameras = str(labels[0].get("task")), any("object_xy" in one for one in labels)
     require_choice("task to train prompts for", name, PROMPTED_TASKS)
     with needing_extra("train", "Training"):
-        from deftouch.learn.ctp.config import PRESETS
+        from deftouch.learn.ctp.config import PRESETS, preset_for
         from deftouch.learn.ctp.train import train_ctp
     require_choice("preset", preset, PRESETS)
-    config, command, backbone = PRESETS[preset], _command("prompt", sources, seed, preset), None
+    config, command, backbone = preset_for(preset, name), _command("prompt", sources, seed, preset), None
     if cameras:
         backbone = Backbone(prepared(BackboneName(config.locator.model, config.locator.layers), progress), ALL_CORES)
     control = make_task(name).control

@@ -106,3 +106,10 @@ PRESETS = {
         closing_trials=2,
     ),
 }
+DEFAULT_STEPS = {"turn": 4000, "plug": 6000}
+"""These have one level of force to learn, where wiping has a whole profile."""
+
+
+def preset_for(name: str, task: str) -> CtpConfig:
+    config = PRESETS[name]
+    return replace(config, steps=DEFAULT_STEPS.get(task, config.steps)) if name == "default" else config

@@ -10,7 +10,7 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
-from deftouch.contact.prompt import Prompt, as_bare_force, understand_prompt
+from deftouch.contact.prompt import Prompt, as_logged, understand_prompt
 from deftouch.contact.stroke import over_normalised_time
 from deftouch.control.prompted import CHUNK_STEPS, encode_actions, reference_inputs, state_features, wrench_features
 from deftouch.control.recall import Recall
@@ -30,7 +30,7 @@ NEEDED_STREAMS = ("pose", "wrench", "command", "opening", "fingertip_wrench", "t
 FINISHED_TIME = 0.4
 HELD_OUT_EVERY = 20
 RETELLINGS = 12
-FORCE_ONLY_SHARE = 0.5
+LOGGED_SHARE = 0.5
 """Of prompts, which are shown as other hardware would give them."""
 NO_TOUCH_SHARE = 0.3
 STROKE_SHARE = 0.4
@@ -59,7 +59,7 @@ class Demonstrations:
         }
         self._frames: list[dict[str, Array]] = []
         self._references: list[dict[str, Array]] = []
-        self._force_only: list[list[dict[str, Array]]] = []
+        self._logged: list[list[dict[str, Array]]] = []
         self._strokes: list[slice] = []
         self._demands: list[dict[str, float]] = []
         behaviours = defaultdict(list)
@@ -93,10 +93,8 @@ class Demonstrations:
 
     def references(self, episodes: Sequence[int], rng: np.random.Generator) -> References:
         views = [
-            self._force_only[index][rng.integers(len(self._force_only[index]))]
-            if bare and self._force_only[index]
-            else self._references[index]
-            for index, bare in zip(episodes, rng.random(len(episodes)) < FORCE_ONLY_SHARE, strict=True)
+            self._logged[index][rng.integers(len(self._logged[index]))] if bare else self._references[index]
+            for index, bare in zip(episodes, rng.random(len(episodes)) < LOGGED_SHARE, strict=True)
         ]
         return References(*(_tensor(np.stack([view[name] for view in views])) for name in References._fields))
 
@@ -154,8 +152,8 @@ class Demonstrations:
             }
         )
         self._references.append(reference_inputs(prompt, **self.sampling))
-        retellings = _retellings(prompt, self._task, np.random.default_rng(len(self._force_only)))
-        self._force_only.append([reference_inputs(retold, **self.sampling) for retold in retellings])
+        retellings = _retellings(prompt, self._task, np.random.default_rng(len(self._logged)))
+        self._logged.append([reference_inputs(retold, **self.sampling) for retold in retellings])
         self._strokes.append(prompt.stroke)
         self._demands.append(prompt.demands)
 
@@ -173,10 +171,9 @@ def _recall(episode: Episode, task: str, period: float) -> tuple[Array, Array]:
 
 
 def _retellings(prompt: Prompt, task: str, rng: np.random.Generator) -> list[Prompt]:
-    """The prompt as force logs from other hardware would give it."""
-    if (bare := as_bare_force(prompt, task)) is None:
-        return []
-    if task == "plug":
+    """The prompt as logs from other hardware would give it."""
+    bare = as_logged(prompt, task)
+    if task != "wipe":
         return [bare]
     # A bare force has no release at its end, yet it asks for its mean over a stroke that has one.
     return [_retold(bare.force * prompt.force.mean() / bare.force.mean(), rng) for _ in range(RETELLINGS)]

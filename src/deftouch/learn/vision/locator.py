@@ -25,7 +25,7 @@ class LocatorConfig:
     width: int = 48
     keypoints: int = 16
     dropout: float = 0.1
-    steps: int = 4000
+    steps: int = 2000
     batch: int = 48
     learning_rate: float = 3e-3
 

@@ -1,0 +1,34 @@
+"""Finds the turn in a log from other hardware, which does not say when its gripper held the object."""
+
+import numpy as np
+
+from deftouch.core.arrays import Array, norm
+from deftouch.core.errors import PromptError
+from deftouch.core.pose import Pose
+
+STRAY_ANGLE = np.radians(10.0)
+MAX_LEAN = np.radians(25.0)
+"""Of the turn's axis from the log's z."""
+END_SHARE = 0.1
+"""Of the angle, at either end, in which the tool may not have hold."""
+
+
+def single_turn(poses: Pose) -> tuple[float, Array]:
+    """The angle about z [rad], and which of the steps between `poses` are well within the turn."""
+    steps = poses[:-1].error_to(poses[1:])[:, 3:]
+    total = steps.sum(axis=0)
+    so_far = np.r_[0.0, steps[:, 2].cumsum()] * (-1.0 if total[2] < 0 else 1.0)
+    if (back := (np.maximum.accumulate(so_far) - so_far).max()) > STRAY_ANGLE:
+        raise PromptError(
+            f"The tool turns both ways, by {np.degrees(back):.0f} degrees or more, and the recording does not say "
+            "when it held the object. Cut it to the one turn."
+        )
+    if norm(total) < STRAY_ANGLE:
+        raise PromptError(f"The tool turns by only {np.degrees(norm(total)):.0f} degrees, so it shows no turn to copy.")
+    if norm(total[:2]) > np.sin(MAX_LEAN) * norm(total):
+        raise PromptError(
+            "The tool does not turn about the recording's z axis, so clockwise cannot be told from anticlockwise. "
+            "Give its pose in a frame whose z points from the object to the hand."
+        )
+    share = so_far / so_far[-1]
+    return float(total[2]), (share[1:] > END_SHARE) & (share[:-1] < 1 - END_SHARE)
