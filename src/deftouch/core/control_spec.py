@@ -9,6 +9,8 @@ import numpy as np
 
 from deftouch.core.arrays import Array
 
+CLAMPED_INERTIA = 1.6
+"""The least tilt inertia where a jammed nut, or a grasp on a knob, clamps the tool [kg m^2]."""
 _AXES = (3, 2, 1)
 
 

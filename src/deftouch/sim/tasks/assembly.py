@@ -7,7 +7,7 @@ import numpy as np
 
 from deftouch.control.assembly import ActionSpace
 from deftouch.core.arrays import norm
-from deftouch.core.control_spec import ControlSpec, Gains, Limits
+from deftouch.core.control_spec import CLAMPED_INERTIA, ControlSpec, Gains, Limits
 from deftouch.core.errors import require_choice, require_range
 from deftouch.data.parts import GearPart, InsertPart, Part, ThreadPart
 from deftouch.sim.geometry.catalog import geometry_of
@@ -46,8 +46,6 @@ SPRINGS_FROM = 1 / 3
 PLATE_HALF_WIDTH = 0.1
 STIFFNESS = 1000.0
 PUSH_SHARE = 0.8
-CLAMPED_INERTIA = 1.6
-"""A nut that is screwed onto an obstacle clamps the tool [kg m^2]."""
 
 
 @dataclass(frozen=True)

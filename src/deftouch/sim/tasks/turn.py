@@ -11,7 +11,7 @@ from shapely import affinity
 
 from deftouch.contact.prompt import Prompt
 from deftouch.core.arrays import Array
-from deftouch.core.control_spec import ControlSpec, Gains, Limits
+from deftouch.core.control_spec import CLAMPED_INERTIA, ControlSpec, Gains, Limits
 from deftouch.sim.geometry.library import ShapeLibrary, Solid
 from deftouch.sim.geometry.solids import Section, extruded, polygon_around, polygon_inside
 from deftouch.sim.physics import BOX, HINGE, SLIDE, add_friction_joint, add_mass
@@ -100,6 +100,7 @@ class TurnTask(PromptedTask):
             workspace_high=(0.07, 0.07, 0.12),
             turn_lead=0.35,
             turn_range=(-np.radians(200.0), np.radians(200.0)),
+            least_tilt_inertia=CLAMPED_INERTIA,
         ),
     )
 
