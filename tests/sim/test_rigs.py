@@ -33,6 +33,15 @@ def test_every_rig_gives_the_step_response_of_the_same_spring_and_damper(exact_r
 
 
 @pytest.mark.parametrize("name", RIGS)
+@pytest.mark.parametrize("axis", range(3))
+def test_every_rig_has_the_tasks_stiffness_about_each_axis(exact_rig, hold, name, axis):
+    rig = exact_rig(name, AssemblyTask(), start=ALOFT)
+    rig.batch.xfrc_applied[:, rig.model.body("held").id, 3 + axis] = 0.2
+    turned = hold(rig, ALOFT, 3.0)[-1].pose.rotation_vector()[0]
+    assert_allclose(turned, 0.2 * np.eye(3)[axis] / [10, 10, 4], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", RIGS)
 def test_a_known_load_on_a_turned_wrist_has_the_right_sign_and_moment(exact_rig, hold, name):
     rig, force = exact_rig(name, AssemblyTask(), start=ALOFT), np.array([3.0, -2.0, 4.0])
     apply_load(rig, "held", force)

@@ -11,6 +11,8 @@ from deftouch.sim.sensors import SAMPLE_TIME
 from deftouch.sim.tasks.base import Task
 
 JOINTS = {"x": (SLIDE, 0), "y": (SLIDE, 1), "z": (SLIDE, 2), "yaw": (HINGE, 2), "pitch": (HINGE, 1), "roll": (HINGE, 0)}
+AXIS_OF_JOINT = [axis + 3 * (kind == HINGE) for kind, axis in JOINTS.values()]
+"""Gains are listed by axis, and the hinges come in the reverse order."""
 
 
 class HandRig(Rig):
@@ -24,21 +26,22 @@ class HandRig(Rig):
         self._slack = np.zeros((count, 3))
 
     def _build_carrier(self, spec: mujoco.MjSpec) -> mujoco.MjsBody:
-        gains = self.task.control.gains
         carriage = add_mass(spec.worldbody, "carriage", 0.9, 0.12)
-        for (name, (kind, axis)), stiffness, damping in zip(
-            JOINTS.items(), gains.stiffness_per_axis(), gains.damping_per_axis(), strict=True
-        ):
+        for (name, (kind, axis)), stiffness, damping in zip(JOINTS.items(), *self._joint_gains(), strict=True):
             carriage.add_joint(name=name, type=kind, axis=np.eye(3)[axis])
             add_servo(spec, name, stiffness, damping)
         return add_mass(carriage, "tool", 0.1, 0.03, ipos=[0.0, 0.0, 0.08])
 
-    def _place_tool(self, ids: Array, start: Array, scenes: Scenes) -> None:
+    def _joint_gains(self) -> tuple[Array, Array]:
         gains = self.task.control.gains
-        stiffness = gains.stiffness_per_axis() * scenes["gain_scale"]
+        return gains.stiffness_per_axis()[AXIS_OF_JOINT], gains.damping_per_axis()[AXIS_OF_JOINT]
+
+    def _place_tool(self, ids: Array, start: Array, scenes: Scenes) -> None:
+        stiffness, damping = self._joint_gains()
+        stiffness = stiffness * scenes["gain_scale"]
         self._gain[ids, :6, 0] = stiffness
         self._bias[ids, :6, 1] = -stiffness
-        self._bias[ids, :6, 2] = -gains.damping_per_axis() * np.sqrt(scenes["gain_scale"])
+        self._bias[ids, :6, 2] = -damping * np.sqrt(scenes["gain_scale"])
         self._slack[ids] = scenes["dead_zone"] / stiffness[:, :3]
         self.batch.qpos[ids, :6] = self.batch.ctrl[ids, :6] = start[:, :6]
 
