@@ -47,6 +47,16 @@ def test_a_pads_field_adds_up_to_its_wrench(seed):
     assert_allclose(np.cross(pad.cell_positions(), forces).sum(axis=(0, 1)), wrench[3:], atol=1e-5)
 
 
+@given(st.integers(0, 999), st.floats(0.005, 0.06))
+def test_two_pads_share_a_net_wrench_and_hold_no_opposing_shear(seed, opening):
+    rng, pads = np.random.default_rng(seed), Pose.at([[-opening / 2, 0, 0], [opening / 2, 0, 0]])
+    wrenches = rng.normal(size=(1, 2, 6)) * np.repeat([20, 0.2], 3)
+    shared = pad.shared_elastically(wrenches, np.array([opening]))
+    assert_allclose(transform_wrench(pads, shared[0]).sum(axis=0), transform_wrench(pads, wrenches[0]).sum(axis=0))
+    locked_in = np.array([[0, 0, 50, 0, -25 * opening, 0], [0, 0, -50, 0, -25 * opening, 0]])
+    assert_allclose(pad.shared_elastically(wrenches + locked_in, np.array([opening])), shared, atol=1e-9)
+
+
 @pytest.mark.parametrize("name", ["fine", "arm"])
 def test_the_wrist_the_fingertips_and_the_maps_all_match_the_true_contact(holding, hold, name):
     rig = holding(name, stiffness=4000.0)
@@ -63,6 +73,7 @@ def test_the_wrist_the_fingertips_and_the_maps_all_match_the_true_contact(holdin
     total = transform_wrench(pads, seen.fingertip_wrench[0] - free.fingertip_wrench[0]).sum(axis=0)
     assert_allclose(total[:3], change[:3], atol=0.05)
     assert_allclose(total[3:], change[3:], atol=0.005)
+    assert_allclose(seen.fingertip_wrench[0, :, 2], seen.wrench[0, 2] / 2, rtol=0.15)
     assert np.abs(free.fingertip_wrench[0, :, :3]).max() < 0.5
     assert_allclose((seen.tactile[0] * pad.CELL_STIFFNESS).sum(axis=(1, 2)), seen.fingertip_wrench[0, :, :3], atol=1e-3)
 

@@ -60,6 +60,7 @@ class Guard:
         self._pose = pose.where(located, observation.command.setpoint.where(self._fresh, self._pose))
         self._fresh[:] = False
         self._trip(observation.peak_force > limits.force, "over_force")
+        self._trip(np.abs(observation.wrench[:, 5]) > (limits.turn_torque or np.inf), "over_torque")
         self._trip(travel > RUNAWAY_SPEED_RATIO * limits.speed * self._control.period, "over_speed")
         self._trip(norm(pose.position - self._inside_workspace(pose.position)) > WORKSPACE_MARGIN, "out_of_workspace")
 

@@ -54,6 +54,8 @@ class Limits:
     """The farthest that the set-point may be turned from the tool about z. This bounds the torque."""
     turn_range: tuple[float, float] = (-np.pi, np.pi)
     """How far the tool may turn about z from where it started."""
+    turn_torque: float | None = None
+    """The measured torque about the tool's axis that stops it, where a grasp would slip before `turn_lead` binds."""
     least_tilt_inertia: float = 0.0
     """Of an arm under admittance [kg m^2]. With much less than its own, it rings once its tool is clamped."""
 

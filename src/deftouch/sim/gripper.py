@@ -91,6 +91,7 @@ class Fingertips:
         rig = self._rig
         in_world = np.stack([self._load_on(name, ids, samples) for name in FINGERS], axis=1)
         wrench = rotate_wrench(rig.pose_of("tool")[ids].inverse().rotation[:, None], in_world)
+        wrench = pad.shared_elastically(wrench, self.opening[ids])
         wrench += FINGERTIP_NOISE * rig.noise.draw(ids, 2, 6)
         self._wrench[ids] = self.baseline.remove(ids, wrench, self.opening[ids], grip > 0.5)
 

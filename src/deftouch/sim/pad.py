@@ -34,8 +34,25 @@ def _displacement_per_unit_wrench() -> Array:
 
 
 _RESPONSE = _displacement_per_unit_wrench()
+_TURN_STIFFNESS = (CELL_STIFFNESS * np.cross(np.eye(3)[:, None, None], cell_positions()) ** 2).sum(-1).mean(axis=(1, 2))
+"""About each axis, per cell [N m/rad]."""
 
 
 def displacement_map(wrench: Array) -> Array:
     """(..., 35, 20, 3) [m] for wrenches (..., 6) about the centre of the pad's face."""
     return np.einsum("...i,ij->...j", wrench.astype(np.float32), _RESPONSE).reshape(*wrench.shape[:-1], *TACTILE_SHAPE)
+
+
+def shared_elastically(wrenches: Array, opening: Array) -> Array:
+    """(batch, 2, 6) with the same squeeze and net wrench, shared between two facing pads as their springs would.
+
+    Rigid friction locks in opposing shears of tens of newtons when an object is cocked by microns. Rubber does not.
+    """
+    levers = opening[:, None, None] / 2 * np.outer([-1.0, 1.0], np.eye(3)[0])
+    force, torque = wrenches[..., :3], wrenches[..., 3:]
+    net_torque = (torque + np.cross(levers, force)).sum(axis=1, keepdims=True)
+    by_shear = CELL_STIFFNESS[1] * levers[:, :1, :1] ** 2 * [0.0, 1.0, 1.0]
+    turn = net_torque / (2 * (by_shear + _TURN_STIFFNESS))
+    shear = force.mean(axis=1, keepdims=True) + CELL_STIFFNESS * np.cross(turn, levers)
+    shared = np.concatenate([force[..., :1], shear[..., 1:], (_TURN_STIFFNESS * turn).repeat(2, axis=1)], axis=-1)
+    return np.where((np.abs(force[..., 0]) > 0).all(axis=1)[:, None, None], shared, wrenches)

@@ -24,7 +24,7 @@ SURELY_INSIDE, SEATING_DROP = 0.004, 0.002
 LOADING = 3.0
 """How much more than the present force it asks for while pushing [N]."""
 HOLD_TIME = 0.9
-SEATING_RANGE = (15.0, 30.0)
+SEATING_RANGE = (8.0, 32.0)
 REFERENCE_FORCE_BANDS = ((17.0, 19.5), (19.5, 22.0), (22.0, 24.5), (24.5, 27.0))
 
 

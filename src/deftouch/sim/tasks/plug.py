@@ -7,6 +7,7 @@ from deftouch.contact.prompt import Prompt
 from deftouch.contact.stroke import sustained_range
 from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec, Gains, Limits
+from deftouch.core.errors import require_range
 from deftouch.core.pose import Pose
 from deftouch.sim.geometry.connectors import MM, UNSEEN, connectors
 from deftouch.sim.geometry.library import ShapeLibrary
@@ -24,6 +25,8 @@ MATING_RANGE, FRICTION_RANGE = (3.0, 13.0), (0.2, 0.5)
 SPRINGS_FROM = 0.5
 """The share of the depth from which the springs resist."""
 IN_HAND_SHIFT, IN_HAND_ROLL, OFF_SQUARE = 0.001, np.radians(1.0), np.radians(1.5)
+MAX_RISE_MM = 20
+"""A higher receptacle would meet the plug where it starts."""
 BODY_TOP = 0.054
 FLOOR_HALF_WIDTH = 0.016
 
@@ -66,9 +69,10 @@ class PlugTask(PromptedTask):
         self._plugs.build(spec, held, contype=2, conaffinity=0, priority=1)
 
     def draw(self, rng: np.random.Generator, conditions: Conditions) -> Scene:
+        require_range("height_offset_mm", conditions.height_offset_mm, -30, MAX_RISE_MM)
         scene: Scene = draw_hand(rng, conditions) | {
             "in_hand": True,
-            "start": np.array([0.0, 0.0, rng.uniform(0.025, 0.04) + max(conditions.height_offset_mm - 20, 0) * MM]),
+            "start": np.array([0.0, 0.0, rng.uniform(0.025, 0.04)]),
             "height": conditions.height_offset_mm * MM,
             "connector": rng.integers(len(UNSEEN), len(connectors())),
             "mating_force": rng.uniform(*MATING_RANGE),

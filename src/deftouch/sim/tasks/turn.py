@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from shapely import affinity
 
-from deftouch.contact.prompt import Prompt
+from deftouch.contact.prompt import TURNING_SPEED, Prompt
 from deftouch.core.arrays import Array
 from deftouch.core.control_spec import CLAMPED_INERTIA, ControlSpec, Gains, Limits
 from deftouch.sim.geometry.library import ShapeLibrary, Solid
@@ -27,7 +27,6 @@ OFF_SQUARE = np.radians(3.0)
 TORQUE_RANGE, MAX_DRAG = (0.03, 0.4), 0.08
 """Dry friction [N m] and viscous drag [N m s/rad] of training objects."""
 TRAINING_SIZES = 8
-MOVING_SPEED = 0.1
 
 
 @dataclass(frozen=True)
@@ -100,6 +99,7 @@ class TurnTask(PromptedTask):
             workspace_high=(0.07, 0.07, 0.12),
             turn_lead=0.35,
             turn_range=(-np.radians(200.0), np.radians(200.0)),
+            turn_torque=0.8,
             least_tilt_inertia=CLAMPED_INERTIA,
         ),
     )
@@ -172,7 +172,7 @@ class TurnStage(PromptedStage):
         self.goal[:] = [prompt.angle for prompt in prompts]
 
     def update(self, ids: Array, samples: Array) -> None:
-        self._moving[ids, self._steps[ids]] = np.abs(self._spin.qvel[ids, 0]) > MOVING_SPEED
+        self._moving[ids, self._steps[ids]] = np.abs(self._spin.qvel[ids, 0]) > TURNING_SPEED
         super().update(ids, samples)
 
     def turned(self) -> Array:
