@@ -19,14 +19,15 @@ import numpy as np
 
 from deftouch.policy.bundle import SHIPPED, Bundle
 from deftouch.sim.tasks.assembly import FAULTS, PARTS
+from deftouch.sim.tasks.catalog import PROMPTED_TASKS
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs/results.md"
 SEED = 2027
 TRAINING = (
     *(f"train assembly {name} --out {name}" for name in PARTS),
-    "collect wipe --out wipe-data",
-    "train prompt wipe-data --out wipe",
+    *(f"collect {name} --cameras --out {name}-data" for name in PROMPTED_TASKS),
+    *(f"train prompt {name}-data --out {name}" for name in PROMPTED_TASKS),
 )
 ASSEMBLY = (
     *(f"eval {name} --episodes 200{rig}" for name in PARTS for rig in ("", " --rig arm", " --rig arm --latency-ms 50")),
@@ -45,15 +46,39 @@ SPOILED = tuple(
 )
 OWN_PARTS = ("parts/plug", "parts/tee", "parts/tight_peg", "parts/m10", "nvidia-cad/peg")
 OWN = tuple(f"train assembly {part}.toml --out {part.replace('/', '-')}" for part in OWN_PARTS)
+PROMPTED = tuple(
+    f"eval {name} --episodes {options}"
+    for name in PROMPTED_TASKS
+    for options in (
+        "144",
+        "144 --cameras",
+        "72 --rig arm",
+        "72 --rig arm --cameras",
+        "72 --wrist-only" + " --in-hand" * (name != "plug"),
+        *(f"36 --ablate {ablation}" for ablation in ("zero_force", "shuffle_force", "swap_prompt")),
+        *(f"36 --cameras --ablate {ablation}" for ablation in ("blank_images", "shuffle_images")),
+    )
+)
+PROFILES = {
+    **{f"even-{force}N": np.full(400, force) for force in (3, 5, 8, 12, 18, 25, 32)},
+    **{f"ramp-{first}-{last}N": np.linspace(first, last, 400) for first, last in ((6, 22), (22, 6))},
+    **{f"step-{first}-{last}N": np.repeat([first, last], 200) for first, last in ((7, 21), (21, 7), (5, 28))},
+}
 WIPE = (
-    "eval wipe --episodes 144",
-    "eval wipe --episodes 144 --rig arm",
     "eval wipe --episodes 144 --height-offset-mm 20",
     "eval wipe --episodes 144 --height-offset-mm -20",
-    *(f"eval wipe --prompt even-{force}N.csv" for force in (3, 5, 8, 12, 18, 25, 32)),
+    *(f"eval wipe --prompt {name}.csv" for name in PROFILES),
     *(f"eval wipe --prompt kuleuven-contour-peg/contour/data_demo_{person}_1.dat" for person in "abce"),
 )
-GROUPS = {"training": TRAINING, "assembly": ASSEMBLY, "spoiled": SPOILED, "own": OWN, "wipe": WIPE, "demo": ("demo",)}
+GROUPS = {
+    "training": TRAINING,
+    "assembly": ASSEMBLY,
+    "spoiled": SPOILED,
+    "own": OWN,
+    "prompted": PROMPTED,
+    "wipe": WIPE,
+    "demo": ("demo",),
+}
 
 
 def run(command: str, folder: Path) -> dict[str, Any]:
@@ -92,9 +117,9 @@ def measure(group: str, folder: Path, data: Path, containing: str = "") -> None:
     for source in (*data.iterdir(), ROOT / "examples/parts"):
         if not (folder / source.name).exists():
             (folder / source.name).symlink_to(source.resolve())
-    for force in re.findall(r"even-(\d+)N", " ".join(WIPE)):
-        rows = "".join(f"{step / 100},0,0,{force}\n" for step in range(400))
-        (folder / f"even-{force}N.csv").write_text("t,fx,fy,fz\n" + rows)
+    for name, profile in PROFILES.items():
+        rows = "".join(f"{step / 100},0,0,{force}\n" for step, force in enumerate(profile))
+        (folder / f"{name}.csv").write_text("t,fx,fy,fz\n" + rows)
     for command in GROUPS[group]:
         if containing in command:
             keep(group, condense(run(seeded(command), folder)))
@@ -113,7 +138,7 @@ def condense(row: dict[str, Any]) -> dict[str, Any]:
         return {key: row[key] for key in ("command", "wall_s", "memory_gb", "held_out") if key in row}
     trials = row.pop("trials")
     del row["notes"]
-    if "prompt_force_n" in row:
+    if "force_mae_n" in row:
         prompted, executed = np.array([[trial["prompt_force_n"], trial["executed_force_n"]] for trial in trials]).T
         row["within_tolerance"] = int((np.abs(executed - prompted) <= np.maximum(0.1 * prompted, 0.5)).sum())
     return row
@@ -133,6 +158,16 @@ def tables() -> dict[str, str]:
 
     def counts(named: dict[str, int]) -> str:
         return ", ".join(f"{count} {name}" for name, count in named.items())
+
+    def tallies(named: dict[str, dict[str, int]]) -> str:
+        return ", ".join(f"{name} {one['successes']}/{one['episodes']}" for name, one in named.items())
+
+    def prompted_line(row: dict[str, Any]) -> str:
+        own = tallies(row.get("force_band", {}))
+        if "prompted_way" in row:
+            own = f"{tallies({'way': row['prompted_way']})}, {row['angle_error_deg']:.1f}° off"
+        cells = [start(row), tallies(row["objects"]), f"{row['force_error_n']:.1f} N", own, counts(row["failures"])]
+        return " | ".join(cells)
 
     def probe_line(name: str, chosen: list[dict[str, Any]]) -> str:
         episodes, successes, verified, wrongly = (
@@ -178,11 +213,27 @@ def tables() -> dict[str, str]:
                 *(scores(f"Shared, on `{name}`", r2) for name, r2 in rows["adapter"][0]["context_r2"].items()),
             ],
         ),
+        **{
+            name: table(
+                "Command | Successes | 95% interval | By object | Force error | Band, or way and angle | Failures",
+                [prompted_line(row) for row in rows["prompted"] if bool(row["ablate"]) == (name == "ablations")],
+            )
+            for name in ("prompted", "ablations")
+        },
+        "locator": table(
+            "Policy | Median miss | Worst miss",
+            [
+                f"`{name}` | {miss['median']:.2f} mm | {miss['worst']:.2f} mm"
+                for name in PROMPTED_TASKS
+                for miss in [Bundle.open(SHIPPED / name).contract.held_out["locator_miss_mm"]]
+            ],
+        ),
         "wipe": table(
             "Command | Successes | 95% interval | Prompted | Executed | Within tolerance | Error along the stroke",
             [
                 f"{start(row)} | {row['prompt_force_n']:.1f} N | {row['executed_force_n']:.1f} N | "
-                f"{row['within_tolerance']}/{row['episodes']} | {row['force_mae_n']:.1f} N"
+                f"{row['within_tolerance']}/{row['episodes']} | {row['force_mae_n']:.1f} N, "
+                f"{row['force_mae_n'] / row['prompt_force_n']:.1%}"
                 for row in rows["wipe"]
             ],
         ),
@@ -193,7 +244,7 @@ def tables() -> dict[str, str]:
                 for row in (
                     *rows["training"],
                     *rows["demo"],
-                    rows["wipe"][0],
+                    *rows["prompted"][:2],
                 )
             ],
         ),

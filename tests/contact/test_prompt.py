@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from deftouch.contact.prompt import understand_prompt
+from deftouch.contact.understanding import understand_prompt
 from deftouch.core.episode import Stream
 from deftouch.core.errors import PromptError
 from deftouch.data.read import read
@@ -124,3 +124,13 @@ def test_a_logged_turn_gives_its_angle_however_the_tool_is_mounted(force_log, mo
 def test_a_logged_turn_that_could_mean_two_things_is_refused(force_log, degrees, axis, reason):
     with pytest.raises(PromptError, match=reason):
         understand_prompt(turning_log(force_log, degrees, axis=axis), "turn", 0.05)
+
+
+@pytest.mark.parametrize(
+    ("degrees", "torques", "turned"),
+    [([0, 40, 130], [0, 0.3], 90), ([0, -90, 0, -90], [0.3, 0, 0.3], -180), ([0, 20, 100], [0.5, 0.04], 100)],
+)
+def test_turning_that_the_torque_shows_to_be_in_free_air_does_not_count(force_log, degrees, torques, turned):
+    recording = turning_log(force_log, degrees)
+    recording.streams["wrench"].values[150:450, 5] = np.repeat(torques, 300 // len(torques))
+    assert_allclose(np.degrees(understand_prompt(recording, "turn", 0.05).angle), turned, atol=4.6)  # One period.

@@ -132,3 +132,10 @@ def test_a_policy_that_dies_in_contact_does_not_leave_the_tool_pressing(exact_ri
         run_trials(rig, Dying(), task.control, 3.0)
     assert abs(rig.observe().command.setpoint.position[0, 2]) < 1e-4
     assert rig.contact_force[0, 2] < 1.0
+
+
+@pytest.mark.parametrize(("torque", "cause"), [(0.79, ""), (0.81, "over_torque"), (-0.81, "over_torque")])
+def test_a_turn_stops_at_its_torque_limit(torque, cause):
+    guard = Guard(replace(CONTROL, limits=replace(LIMITS, turn_torque=0.8)), 1)
+    guard.limit(asked([0, 0, 0]), replace(seen(), wrench=torque * np.eye(6)[5:]))
+    assert guard.cause[0] == cause

@@ -5,8 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import deftouch
 from deftouch.contact.stroke import share_in_band
 from deftouch.evaluation.ablations import FORCE_FIELDS, SENSE_ABLATIONS, exchanged
+from deftouch.evaluation.held_out import verdicts
+from deftouch.evaluation.intervals import wilson_interval
 from deftouch.evaluation.results import Result
 from deftouch.sim.tasks.wipe import WipeTask
 
@@ -53,3 +56,30 @@ def test_a_force_ablation_reaches_every_force_reading_and_spares_the_guards_copy
     for field, reading in before.items():
         assert np.array_equal(getattr(altered, field), reading[::-1] * (name == "shuffle_force"))
         assert np.array_equal(getattr(seen, field), reading)
+
+
+def test_a_verdict_needs_clearly_fewer_successes_or_a_clearly_larger_error():
+    def answers(zero_force, swap_prompt):
+        lines = {
+            "as_trained": (35, 1.0),
+            "zero_force": zero_force,
+            "shuffle_force": (35, 1.0),
+            "swap_prompt": swap_prompt,
+        }
+        return verdicts(
+            {name: {"ci95": wilson_interval(won, 36), "force_error_n": n} for name, (won, n) in lines.items()}
+        )
+
+    assert answers((10, 1.0), (36, 4.0)) == {"uses_force": True, "follows_prompt": True}
+    assert answers((32, 1.9), (35, 1.0)) == {"uses_force": False, "follows_prompt": False}
+
+
+def test_a_users_own_policy_is_scored_against_the_prompt_that_is_given(tmp_path):
+    class Own:
+        def __init__(self, policy):
+            self.reset, self.act = policy.reset, policy.act
+
+    deftouch.collect("turn", tmp_path / "data", episodes=1)
+    own = Own(deftouch.load("turn").prompted(deftouch.read(tmp_path / "data/000000")))
+    assert deftouch.evaluate(own, "turn", prompt=tmp_path / "data/000000", episodes=2).successes == 2
+    assert "quarter of a turn" in deftouch.evaluate(own, "turn", episodes=1).notes[0]

@@ -96,6 +96,16 @@ def test_a_policy_with_cameras_refuses_missing_or_wrong_images(dataset):
             policy.act(replace(seen, images=images))
 
 
+@pytest.mark.parametrize("covered", CAMERA_NAMES)
+def test_a_policy_with_a_covered_camera_does_not_move(dataset, covered):
+    deftouch.backbone("turn")
+    policy = deftouch.load("turn").prompted(deftouch.read(dataset / "000000")).with_cameras()
+    seen = filming(2)[0].observe()
+    seen.images[covered][0] = (9, 20, 3)
+    policy.reset(2)
+    assert policy.act(seen).done.tolist() == [True, False]
+
+
 def test_a_missing_or_damaged_backbone_names_the_command_that_makes_it(tmp_path, monkeypatch):
     made = deftouch.backbone("turn")
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))

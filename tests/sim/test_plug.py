@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from deftouch.contact.prompt import understand_prompt
+from deftouch.contact.understanding import understand_prompt
 from deftouch.evaluation.demonstrations import demonstrate
 from deftouch.sim.demonstrators.plug import PlugDemonstrator, Plugging
 from deftouch.sim.geometry.connectors import UNSEEN, connectors

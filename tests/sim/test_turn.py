@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from deftouch.contact.prompt import understand_prompt
+from deftouch.contact.understanding import understand_prompt
 from deftouch.evaluation.demonstrations import demonstrate
 from deftouch.sim.demonstrators.turn import Turning
 from deftouch.sim.scenes import TRAINING, Conditions, draw_scenes
@@ -50,6 +50,14 @@ def test_the_score_is_the_objects_angle_within_ten_degrees(exact_rig):
     rig = exact_rig("fast", TurnTask(), 6, knob_yaw=0.0, angle=np.radians(-90))
     rig.batch.joint("spin").qpos[:, 0] = np.radians([-81, -99, -79, -101, 90, 5])
     assert rig.stage.shortfall().tolist() == ["", "", "not_far_enough", "too_far", "wrong_way", "not_turned"]
+
+
+def test_a_seized_object_stops_the_hand_before_it_slips():
+    task = TurnTask()
+    scenes = draw_scenes(task.draw, [Conditions(object=name) for name in "ABC"], "training", 0, range(3))
+    scenes["torque"][:] = 5.0
+    episodes = demonstrate(task, "fine", scenes, [Turning(90.0)] * 3)
+    assert [episode.labels["result"]["cause"] for episode in episodes] == ["over_torque"] * 3
 
 
 def test_training_never_meets_an_unseen_object():

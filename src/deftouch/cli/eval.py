@@ -46,7 +46,7 @@ def evaluate(
         cameras: The object lies up to 4 cm from its usual place, and only the images say where.
         in_hand: Start with the gripper closed on the eraser or the knob.
         wrist_only: Withhold the fingertip sensors from the policy and its scripted prompts.
-        ablate: Mislead the policy: zero_force, shuffle_force, swap_prompt or blank_images.
+        ablate: Mislead the policy: zero_force, shuffle_force, swap_prompt, blank_images or shuffle_images.
         fault: Spoils every assembly, to test the probe: missing_part, missing_socket, blocked or slipped.
         out: A new folder for trials.csv, summary.json and each trial's recording.
         json: Print one JSON object instead of text.
@@ -76,9 +76,11 @@ def evaluate(
 
 def describe(summary: dict[str, Any]) -> str:
     low, high = summary["ci95"]
+    senses = [name.replace("_", " ") for name in ("cameras", "in_hand", "wrist_only") if summary[name]]
+    conditions = ", ".join(["simulated", *senses, *([f"misled by {summary['ablate']}"] if summary["ablate"] else [])])
     lines = [
         *(f"Note: {note}" for note in summary["notes"]),
-        f"{summary['task']} on {summary['rig']} (simulated): {summary['successes']} of {summary['episodes']} "
+        f"{summary['task']} on {summary['rig']} ({conditions}): {summary['successes']} of {summary['episodes']} "
         f"succeeded, {summary['success_rate']:.1%} (95% interval {low:.1%} to {high:.1%})",
         f"Median peak force {summary['median_peak_force_n']:.1f} N, median time {summary['median_time_s']:.1f} s, "
         f"deepest overlap {summary['max_penetration_mm']:.3f} mm",

@@ -16,7 +16,12 @@ REPORT_LINES = {
     "shuffle_force": "Force of another trial",
     "swap_prompt": "Prompt of another trial",
     "cameras": "Object moved, cameras on",
-    "blank_images": "Object moved, images blank",
+    "shuffle_images": "Images of another trial",
+}
+QUESTIONS = {
+    "uses_force": "Does it use force?",
+    "follows_prompt": "Does it follow the prompt?",
+    "uses_images": "Does it use its cameras?",
 }
 
 
@@ -57,18 +62,19 @@ def _train(job: Callable[..., Any], source: Any, out: Path, seed: int, preset: s
         contract = job(source, out, seed=seed, preset=preset, progress=progress)
     seconds = monotonic() - start
     results = [describe(contract.held_out[rig]) for rig in ("fine", "arm") if rig in contract.held_out]
-    results += _describe_report(contract.held_out["report"]) if "report" in contract.held_out else []
+    results += _describe_report(contract.held_out) if "report" in contract.held_out else []
+    sight = ", without cameras" * (contract.method == "ctp" and contract.execution["vision"] is None)
     lines = [
-        f"Trained {contract.task} in {seconds / 60:.1f} minutes.",
+        f"Trained {contract.task} in {seconds / 60:.1f} minutes{sight}.",
         *results,
         f"Next: deftouch eval {out.resolve()}",
     ]
     print_result({"out": str(out), "seconds": seconds} | asdict(contract), "\n".join(lines), as_json=as_json)
 
 
-def _describe_report(report: dict[str, dict[str, Any]]) -> list[str]:
-    if not report:
-        return ["There is no held-out report: it needs 40 behaviours, of which two are held out."]
+def _describe_report(held_out: dict[str, Any]) -> list[str]:
+    if not (report := held_out["report"]):
+        return ["There is no held-out report. It needs two held-out prompts in the trained range. Collect more."]
     lines = ["Simulated trials on unseen objects, prompted by held-out episodes:"]
     for name, summary in report.items():
         line = f"  {REPORT_LINES[name]:<27}{summary['successes']:>3} of {summary['episodes']} succeeded"
@@ -76,4 +82,6 @@ def _describe_report(report: dict[str, dict[str, Any]]) -> list[str]:
         lines.append(
             line + (f", angle by {summary['angle_error_deg']:.0f} degrees" if "angle_error_deg" in summary else "")
         )
-    return [*lines, "A policy that uses force and follows its prompt does worse when either is tampered with."]
+    for question, answer in held_out["verdicts"].items():
+        lines.append(f"{QUESTIONS[question]} {'Yes' if answer else 'These trials do not show it'}.")
+    return lines

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import binary_closing, uniform_filter1d
 
 from deftouch.core.arrays import Array, norm
+from deftouch.core.errors import PromptError
 
 MIN_CONTACT_FORCE = 0.75
 MIN_CONTACT_TIME = 0.5
@@ -20,6 +21,22 @@ def contact_runs(magnitude: Array, period: float) -> list[slice]:
     gap = round(BRIDGED_GAP / period)
     touching = np.pad(magnitude > max(MIN_CONTACT_FORCE, 0.03 * np.percentile(magnitude, 95)), gap)
     return runs_of(binary_closing(touching, np.ones(gap))[gap:-gap])
+
+
+def lasting_contacts(magnitude: Array, period: float) -> list[slice]:
+    """The contacts that are long enough for a prompt, longest first. It refuses a recording with none."""
+    runs = [run for run in contact_runs(magnitude, period) if (run.stop - run.start) * period >= MIN_CONTACT_TIME]
+    if not runs:
+        raise PromptError(
+            f"The recording shows no contact: the tool never presses for {MIN_CONTACT_TIME:g} s on end, and its force "
+            f"strays at most {magnitude.max():.2f} N from rest. Record the tool pressing, with the force in newtons."
+        )
+    return runs
+
+
+def longest_contact(magnitude: Array, period: float) -> tuple[slice, list[str]]:
+    runs = lasting_contacts(magnitude, period)
+    return runs[0], [f"The recording has {len(runs)} contacts, and the longest is used."] * (len(runs) > 1)
 
 
 def runs_of(flags: Array) -> list[slice]:

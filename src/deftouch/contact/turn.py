@@ -9,13 +9,16 @@ from deftouch.core.pose import Pose
 STRAY_ANGLE = np.radians(10.0)
 MAX_LEAN = np.radians(25.0)
 """Of the turn's axis from the log's z."""
+FREE_TORQUE, HOLDING_TORQUE = 0.02, 0.1
+"""A log that shows over the second has no hold while it shows under the first [N m]."""
 END_SHARE = 0.1
 """Of the angle, at either end, in which the tool may not have hold."""
 
 
-def single_turn(poses: Pose) -> tuple[float, Array]:
-    """The angle about z [rad], and which of the steps between `poses` are well within the turn."""
-    steps = poses[:-1].error_to(poses[1:])[:, 3:]
+def single_turn(poses: Pose, torque: Array) -> tuple[float, Array]:
+    """The angle about z [rad], and which steps between `poses` are well within the turn. Each step has a torque."""
+    held = norm(torque) >= FREE_TORQUE * (norm(torque).max() > HOLDING_TORQUE)
+    steps = poses[:-1].error_to(poses[1:])[:, 3:] * held[:, None]
     total = steps.sum(axis=0)
     so_far = np.r_[0.0, steps[:, 2].cumsum()] * (-1.0 if total[2] < 0 else 1.0)
     if (back := (np.maximum.accumulate(so_far) - so_far).max()) > STRAY_ANGLE:
@@ -31,4 +34,4 @@ def single_turn(poses: Pose) -> tuple[float, Array]:
             "Give its pose in a frame whose z points from the object to the hand."
         )
     share = so_far / so_far[-1]
-    return float(total[2]), (share[1:] > END_SHARE) & (share[:-1] < 1 - END_SHARE)
+    return float(total[2]), held & (share[1:] > END_SHARE) & (share[:-1] < 1 - END_SHARE)

@@ -17,6 +17,14 @@ def _forces_through(observation: Observation, change: Callable[[Array], Array]) 
     return replace(observation, **{name: change(value) for name, value in readings.items() if value is not None})  # type: ignore[arg-type]
 
 
+def _images_through(observation: Observation, change: Callable[[Array], Array]) -> Observation:
+    return replace(observation, images={name: change(image) for name, image in observation.images.items()})
+
+
+def _shuffled(values: Array) -> Array:
+    return values[exchanged(len(values))]
+
+
 def exchanged(count: int) -> Array:
     """An order that is the reverse, except that no index of two or more keeps its place."""
     order = np.arange(count)[::-1].copy()
@@ -31,8 +39,9 @@ def wrist_only(observation: Observation) -> Observation:
 
 SENSE_ABLATIONS: dict[str, Callable[[Observation], Observation]] = {
     "zero_force": lambda seen: _forces_through(seen, np.zeros_like),
-    "shuffle_force": lambda seen: _forces_through(seen, lambda values: values[exchanged(len(values))]),
-    "blank_images": lambda seen: replace(seen, images={name: 0 * image for name, image in seen.images.items()}),
+    "shuffle_force": lambda seen: _forces_through(seen, _shuffled),
+    "blank_images": lambda seen: _images_through(seen, np.zeros_like),
+    "shuffle_images": lambda seen: _images_through(seen, _shuffled),
 }
 ABLATIONS = (*SENSE_ABLATIONS, "swap_prompt")
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from deftouch.contact.prompt import Prompt, understand_prompt
+from deftouch.contact.prompt import Prompt
+from deftouch.contact.understanding import understand_prompt
 from deftouch.control.prompted import (
     ACTION_SIZE,
     CHUNK_STEPS,
@@ -100,7 +101,8 @@ class PromptedPolicy(BundlePolicy):
             actions, self._finished = self._planner.run(None, self._planner_inputs())
             self._chunk, self._grip = decode_actions(observation.pose, actions.astype(float))
         self._step += 1
-        return Action(self._chunk[:, index], self._grip[:, index], self._finished > 0.5, notes)
+        done = (self._finished > 0.5) | (self._sight is not None and self._sight.blind)
+        return Action(self._chunk[:, index], self._grip[:, index], done, notes)
 
     def _planner_inputs(self) -> dict[str, Array]:
         observations = list(self._history)

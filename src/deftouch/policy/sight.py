@@ -9,9 +9,18 @@ from deftouch.core.signals import CAMERA_NAMES, Observation
 from deftouch.policy.backbone import Backbone, BackboneName
 from deftouch.policy.bundle import Bundle
 
+LEAST_CONTRAST = 2.0
+"""An image whose every colour varies by less, of 255, comes from a covered or dead camera."""
+
+
+def combined(places: Array, spreads: Array) -> Array:
+    """The mean of (..., estimates, 2) places, each by its own confidence."""
+    weights = spreads[..., None] ** -2.0
+    return (places * weights).sum(axis=-2) / weights.sum(axis=-2)
+
 
 class Sight:
-    """Averages its looks, each by its own confidence. Once the hand has touched or grasped, feel takes over."""
+    """Combines its looks. Once the hand has touched or grasped, feel takes over."""
 
     def __init__(self, bundle: Bundle) -> None:
         vision = bundle.contract.execution.get("vision")
@@ -28,19 +37,28 @@ class Sight:
     def reset(self, count: int) -> None:
         self.place = np.zeros((count, 3))
         """From the target that the robot was told to the object [m]."""
-        self._weight, self._looks = np.zeros((count, 1)), 0
+        self._places, self._spreads = np.zeros((count, MAX_LOOKS, 2, 2)), np.full((count, MAX_LOOKS, 2), np.inf)
+        self._looks = 0
+
+    @property
+    def blind(self) -> Array:
+        """Who has had no usable look."""
+        return np.isinf(self._spreads).all(axis=(1, 2))
 
     def look(self, observation: Observation, engaged: Array) -> None:
         if missing := [name for name in CAMERA_NAMES if name not in observation.images]:
             raise DeftouchError(
                 f"The policy needs images from all its cameras at once, and lacks {', '.join(missing)}."
             )
-        self._looks += 1
-        ids = np.flatnonzero(~engaged)
-        if self._looks > MAX_LOOKS or not len(ids):
+        look, self._looks = self._looks, self._looks + 1
+        if look >= MAX_LOOKS or not len(ids := np.flatnonzero(~engaged)):
             return
-        tokens = self._backbone(np.stack([observation.images[name][ids] for name in CAMERA_NAMES], axis=1))
+        seen = [observation.images[name][ids] for name in CAMERA_NAMES]
+        tokens = np.stack([self._backbone(images) for images in seen], axis=1)
         places, spreads = self._locator.run(None, {"tokens": tokens, "hand": hand_features(observation.pose[ids])})
-        weights = spreads[..., None] ** -2.0
-        self._weight[ids] += weights.sum(axis=1)
-        self.place[ids, :2] += (weights * (places - self.place[ids, None, :2])).sum(axis=1) / self._weight[ids]
+        usable = np.all([images.std(axis=(1, 2)).max(axis=-1) > LEAST_CONTRAST for images in seen], axis=0)
+        ids = ids[usable]
+        self._places[ids, look], self._spreads[ids, look] = places[usable], spreads[usable]
+        self.place[ids, :2] = combined(
+            self._places[ids].reshape(-1, 2 * MAX_LOOKS, 2), self._spreads[ids].reshape(-1, 2 * MAX_LOOKS)
+        )

@@ -55,4 +55,4 @@ def shared_elastically(wrenches: Array, opening: Array) -> Array:
     turn = net_torque / (2 * (by_shear + _TURN_STIFFNESS))
     shear = force.mean(axis=1, keepdims=True) + CELL_STIFFNESS * np.cross(turn, levers)
     shared = np.concatenate([force[..., :1], shear[..., 1:], (_TURN_STIFFNESS * turn).repeat(2, axis=1)], axis=-1)
-    return np.where((np.abs(force[..., 0]) > 0).all(axis=1)[:, None, None], shared, wrenches)
+    return np.where((force[..., :1] != 0).all(axis=1, keepdims=True), shared, wrenches)

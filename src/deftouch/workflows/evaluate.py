@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from deftouch.contact.prompt import Prompt
+from deftouch.contact.understanding import understand_prompt
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.core.progress import Progress, silent
@@ -19,7 +20,7 @@ from deftouch.policy.base import BundlePolicy
 from deftouch.policy.bundle import PART_FOLDER
 from deftouch.policy.prompted import PromptedPolicy
 from deftouch.sim.rigs.catalog import latency_range
-from deftouch.sim.scenes import Conditions
+from deftouch.sim.scenes import TRAINING_NOISE_RADIUS, Conditions
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
 from deftouch.sim.tasks.catalog import PROMPTED_TASKS, make_task
@@ -55,11 +56,15 @@ def evaluate(
     runner: Policy = load(policy) if isinstance(policy, str | Path) else policy
     if out is not None:
         require_empty(Path(out))
-    if prompt is not None:
-        if not isinstance(runner, BundlePolicy):
-            raise DeftouchError("Only a bundle's policy takes a prompt from here. Prompt your own in its factory.")
-        runner = runner.prompted(prompt if isinstance(prompt, Episode) else read(prompt))
     chosen = _task_for(runner, task, fault)
+    prompts: list[Prompt] = []
+    if prompt is not None:
+        recording = prompt if isinstance(prompt, Episode) else read(prompt)
+        if isinstance(runner, BundlePolicy):
+            runner = runner.prompted(recording)
+        else:  # A user's own policy has had its prompt from its factory. This one is for the score.
+            require_choice("task to score against a prompt", chosen.name, PROMPTED_TASKS)
+            prompts = [understand_prompt(recording, chosen.name, chosen.control.period)]
     objects = _objects(chosen, object)
     record = record or out is not None
     if episodes is None:
@@ -81,7 +86,8 @@ def evaluate(
         runner = runner.for_part(chosen.action_space)
     notes = ["The fast rig is for training. Its figures do not hold for real contact."] * (rig == "fast")
     notes += chosen.notes() if isinstance(chosen, AssemblyTask) else []
-    prompts: list[Prompt] = []
+    if isinstance(runner, BundlePolicy) and not cameras and noise_mm > TRAINING_NOISE_RADIUS * 1e3:
+        notes.append(f"Policies are trained for a target that is up to {TRAINING_NOISE_RADIUS * 1e3:g} mm off.")
     if isinstance(runner, PromptedPolicy):
         if cameras:
             backbone(runner, progress=progress)
@@ -91,7 +97,11 @@ def evaluate(
             references = scripted_references(plan)
             runner = runner.prompted([_without_fingertips(one) for one in references] if wrist_only else references)
         prompts = runner.prompts
-        notes += dict.fromkeys(note for one in prompts for note in one.notes)
+    notes += dict.fromkeys(note for one in prompts for note in one.notes)
+    if chosen.name == "turn" and not prompts:
+        notes.append("No prompt was given, so the goal is a quarter of a turn anticlockwise.")
+    if ablate == "blank_images" and isinstance(runner, PromptedPolicy):
+        notes.append("A policy that sees nothing stops before it moves.")
     runner = _ablated(runner, ablate, wrist_only)
     if out is not None:
         # Find out that it cannot be written before the trials, not after them.
@@ -104,7 +114,7 @@ def evaluate(
         "rig": rig,
         "simulated": True,
         "seed": seed,
-        "noise_mm": noise_mm,
+        "noise_mm": None if cameras else noise_mm,
         "height_offset_mm": height_offset_mm,
         "cameras": cameras,
         "in_hand": in_hand,
@@ -125,10 +135,10 @@ def _check_senses(plan: Plan, ablate: str | None) -> None:
         raise DeftouchError(f"{plan.task.name} works by feel alone. Cameras are for {', '.join(PROMPTED_TASKS)}.")
     if ablate is not None:
         require_choice("ablation", ablate, ablations.ABLATIONS)
-    if ablate == "blank_images" and not plan.conditions.cameras:
-        raise DeftouchError("There are no images to blank. Add --cameras.")
-    if ablate == "shuffle_force" and plan.episodes < 2:
-        raise DeftouchError("Shuffling gives each trial the force of another, so it needs two or more episodes.")
+    if ablate in ("blank_images", "shuffle_images") and not plan.conditions.cameras:
+        raise DeftouchError("There are no images to tamper with. Add --cameras.")
+    if ablate in ("shuffle_force", "shuffle_images") and plan.episodes < 2:
+        raise DeftouchError("Shuffling gives each trial the readings of another, so it needs two or more episodes.")
 
 
 def _ablated(policy: Policy, ablate: str | None, wrist_only: bool) -> Policy:

@@ -11,6 +11,7 @@ from deftouch.core.errors import PromptError, needing_extra, require_choice, req
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
 from deftouch.data.store import list_episodes, load_episode, read_labels
+from deftouch.evaluation.held_out import CAMERA_LINES, LINES, Report, verdicts
 from deftouch.policy.backbone import ALL_CORES, Backbone, BackboneName
 from deftouch.policy.bundle import Contract
 from deftouch.policy.prompted import PromptedPolicy
@@ -85,12 +86,12 @@ def train_prompt(
     control = make_task(name).control
     contract, held_out = train_ctp(folders, name, control, Path(out), seed, config, backbone, command, progress)
     report = _held_out_report(load(Path(out)), held_out, config.closing_trials, progress)
-    contract = replace(contract, held_out=contract.held_out | {"report": report})
+    contract = replace(contract, held_out=contract.held_out | {"report": report, "verdicts": verdicts(report)})
     contract.write(Path(out))
     return contract
 
 
-def _held_out_report(policy: PromptedPolicy, held_out: list[Path], trials: int, progress: Progress) -> dict[str, Any]:
+def _held_out_report(policy: PromptedPolicy, held_out: list[Path], trials: int, progress: Progress) -> Report:
     """The same simulated trials on unseen objects, prompted by held-out episodes, under each ablation."""
     prompts = []
     for folder in held_out[:trials]:
@@ -100,10 +101,7 @@ def _held_out_report(policy: PromptedPolicy, held_out: list[Path], trials: int, 
             prompts.append(episode)
     if len(prompts) < 2:
         return {}
-    lines: dict[str, dict[str, Any]] = {"as_trained": {}}
-    lines |= {name: {"ablate": name} for name in ("zero_force", "shuffle_force", "swap_prompt")}
-    if policy.contract.execution["vision"] is not None:
-        lines |= {"cameras": {"cameras": True}, "blank_images": {"cameras": True, "ablate": "blank_images"}}
+    lines = LINES | ({} if policy.contract.execution["vision"] is None else CAMERA_LINES)
     prompted = policy.prompted(prompts)
     return {
         name: _closing_result(prompted, name, progress, episodes=trials, **options) for name, options in lines.items()

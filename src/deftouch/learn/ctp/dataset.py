@@ -10,8 +10,9 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
-from deftouch.contact.prompt import Prompt, as_logged, understand_prompt
+from deftouch.contact.prompt import Prompt, as_logged
 from deftouch.contact.stroke import over_normalised_time
+from deftouch.contact.understanding import understand_prompt
 from deftouch.control.prompted import CHUNK_STEPS, encode_actions, reference_inputs, state_features, wrench_features
 from deftouch.control.recall import Recall
 from deftouch.core.arrays import Array

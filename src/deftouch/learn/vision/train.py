@@ -9,11 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from deftouch.core.arrays import norm
 from deftouch.learn.export import export_graph, export_weights
 from deftouch.learn.fitting import Fitter
 from deftouch.learn.vision.locator import Locator, LocatorConfig
 from deftouch.learn.vision.looks import Looks, stacked
 from deftouch.policy.backbone import BackboneName
+from deftouch.policy.sight import combined
 
 WEIGHTS_FILE = "locator.safetensors"
 SCALING_LOOKS = 256
@@ -45,5 +47,4 @@ def train_locator(
 
 def _miss_mm(locator: Locator, tokens: Tensor, hands: Tensor, truth: Tensor) -> float:
     places, spreads = locator(tokens, hands)
-    weights = spreads[..., None] ** -2
-    return 1e3 * float(((places * weights).sum(dim=(0, 1)) / weights.sum() - truth[0]).norm())
+    return 1e3 * float(norm(combined(places.flatten(0, 1).numpy(), spreads.flatten().numpy()) - truth[0].numpy()))
