@@ -47,8 +47,9 @@ def test_wiping_follows_even_prompts_on_unseen_objects(force_log, rig):
 
 
 def test_wiping_follows_the_order_of_a_prompts_forces(force_log):
-    rise = np.linspace(6, 24, 400)
-    result = deftouch.evaluate(deftouch.load("wipe").prompted([force_log(rise), force_log(rise[::-1])]), episodes=2)
+    rise, step = np.linspace(6, 24, 400), np.repeat([7.0, 21.0], 200)
+    prompts = [force_log(profile) for profile in (rise, rise[::-1], step, step[::-1])]
+    result = deftouch.evaluate(deftouch.load("wipe").prompted(prompts), episodes=4)
     assert all(trial["force_mae_n"] < 0.12 * trial["prompt_force_n"] for trial in result.trials)
 
 
@@ -60,17 +61,35 @@ def test_wiping_follows_real_people(real_data):
     assert any("pressing direction" in note for note in result.notes)
 
 
-def test_wiping_needs_no_fingertip_sensors(force_log):
-    class WristOnly:
-        policy = deftouch.load("wipe").prompted(force_log(np.full(300, 12.0)))
-        reset = policy.reset
+@pytest.mark.parametrize("name", ["wipe", "turn", "plug"])
+@pytest.mark.parametrize(
+    "options", [{"rig": "arm", "cameras": True}, {"wrist_only": True, "in_hand": True}], ids=["cameras", "wrist"]
+)
+def test_prompted_policies_work_on_unseen_objects_with_more_senses_or_fewer(name, options):
+    assert deftouch.evaluate(name, episodes=6, seed=7, **options).successes >= 5
 
-        def act(self, observation):
-            return self.policy.act(replace(observation, fingertip_wrench=None, tactile=None))
 
-    result = deftouch.evaluate(WristOnly(), "wipe", episodes=3)
-    assert result.successes == 3
-    assert_allclose(result.summary()["executed_force_n"], 12.0, rtol=0.1)
+@pytest.mark.parametrize("ablate", ["blank_images", "shuffle_images"])
+def test_a_displaced_object_is_not_found_without_its_own_images(ablate):
+    assert deftouch.evaluate("turn", episodes=6, seed=7, cameras=True, ablate=ablate).successes <= 2
+
+
+def test_turning_follows_a_log_of_pose_and_force(force_log):
+    def log(degrees, force):
+        recording, yaw = force_log(np.full(300, force)), np.radians(np.linspace(0, degrees, 300))
+        pose = deftouch.Pose.upright(np.zeros((300, 3)), yaw).as_vector()
+        return replace(recording, streams=recording.streams | {"pose": deftouch.Stream(np.arange(300) / 100, pose)})
+
+    result = deftouch.evaluate(deftouch.load("turn").prompted([log(-170, 4.0), log(60, 12.0)]), episodes=6, seed=7)
+    assert_allclose([trial["turned_deg"] for trial in result.trials], [-170, 60] * 3, atol=6)
+    assert_allclose(forces(result)[0], [4.0, 12.0] * 3, atol=1.5)
+
+
+def test_plugging_seats_as_hard_as_a_force_log_does(force_log):
+    policy = deftouch.load("plug").prompted([force_log(np.full(200, level)) for level in (16.0, 28.0)])
+    result = deftouch.evaluate(policy, episodes=4, object="A", seed=7)
+    assert result.successes == 4
+    assert_allclose(*forces(result), rtol=0.15)
 
 
 @pytest.mark.parametrize(
