@@ -100,6 +100,8 @@ def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
         ("eval wipe --prompt gone.csv", "no file"),
         ("eval turn --prompt press.csv", "which way"),
         ("eval turn --task plug", "cannot do plug"),
+        ("eval turn --height-offset-mm 25", "between -10 and 10"),
+        ("eval plug --height-offset-mm 25", "between -30 and 20"),
         ("eval peg --cameras", "by feel alone"),
         ("eval wipe --ablate blank_images", "Add --cameras"),
         ("eval wipe --ablate luck", "Unknown ablation"),

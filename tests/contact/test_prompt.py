@@ -130,7 +130,24 @@ def test_a_logged_turn_that_could_mean_two_things_is_refused(force_log, degrees,
     ("degrees", "torques", "turned"),
     [([0, 40, 130], [0, 0.3], 90), ([0, -90, 0, -90], [0.3, 0, 0.3], -180), ([0, 20, 100], [0.5, 0.04], 100)],
 )
-def test_turning_that_the_torque_shows_to_be_in_free_air_does_not_count(force_log, degrees, torques, turned):
+@pytest.mark.parametrize("bias", [0.0, 0.05, -0.08])
+def test_turning_that_the_torque_shows_to_be_in_free_air_does_not_count(force_log, degrees, torques, turned, bias):
     recording = turning_log(force_log, degrees)
     recording.streams["wrench"].values[150:450, 5] = np.repeat(torques, 300 // len(torques))
+    recording.streams["wrench"].values[:, 5] += bias
     assert_allclose(np.degrees(understand_prompt(recording, "turn", 0.05).angle), turned, atol=4.6)  # One period.
+
+
+@pytest.mark.parametrize("press", [0.0, 6.0])
+def test_what_a_turning_hand_reads_aloft_is_not_pressing(force_log, press):
+    recording = turning_log(force_log, [0, 90], press)
+    recording.streams["wrench"].values[:, 2] += 9.0
+    recording.streams["pose"].values[:, 2] = np.interp(TIME, [0, 1, 5, 6], [0.05, 0, 0, 0.05])
+    assert_allclose(understand_prompt(recording, "turn", 0.05).demands["turning_force_n"], press, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "levels", [(0, 9, 9, 9, 0, 20, 0), (0, 4, 4, 20, 0), (0, 20, 0, -28, -28, 0), (0, 20, -28, -28, 0), (0, -20, 28, 0)]
+)
+def test_a_plug_is_seated_by_the_hardest_push_and_not_by_the_search_or_the_unplugging(force_log, levels):
+    assert_allclose(understand_prompt(force_log(np.repeat(levels, 100)), "plug", 0.05).force, 20.0, atol=0.01)

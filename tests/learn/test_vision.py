@@ -90,6 +90,7 @@ def test_a_policy_with_cameras_refuses_missing_or_wrong_images(dataset):
         ({}, "lacks scene"),
         ({name: image / 255 for name, image in seen.images.items()}, "bytes"),
         ({name: image[:, :64] for name, image in seen.images.items()}, "112 x 112"),
+        ({name: image[0] for name, image in seen.images.items()}, "leading batch axis"),
     ):
         policy.reset(1)
         with pytest.raises(deftouch.DeftouchError, match=reason):
@@ -103,7 +104,9 @@ def test_a_policy_with_a_covered_camera_does_not_move(dataset, covered):
     seen = filming(2)[0].observe()
     seen.images[covered][0] = (9, 20, 3)
     policy.reset(2)
-    assert policy.act(seen).done.tolist() == [True, False]
+    action = policy.act(seen)
+    assert action.done.tolist() == action.notes["blind"].tolist() == [True, False]
+    assert_allclose(action.as_vector()[0], seen.command.as_vector()[0], atol=1e-4)
 
 
 def test_a_missing_or_damaged_backbone_names_the_command_that_makes_it(tmp_path, monkeypatch):
@@ -114,8 +117,9 @@ def test_a_missing_or_damaged_backbone_names_the_command_that_makes_it(tmp_path,
     shutil.copy(made, NAME.path)
     deftouch.load("turn").with_cameras()
     NAME.path.write_bytes(made.read_bytes()[:1000])
-    with pytest.raises(deftouch.DeftouchError, match="deftouch backbone"):
-        deftouch.load("turn").with_cameras()
+    for use in (deftouch.load("turn").with_cameras, lambda: deftouch.backbone("turn")):
+        with pytest.raises(deftouch.DeftouchError, match="Delete it"):
+            use()
 
 
 def test_running_with_cameras_needs_no_torch_once_the_backbone_is_made(run_without_torch):

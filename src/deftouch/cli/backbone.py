@@ -15,5 +15,5 @@ def backbone(policy: str, /, *, json: bool = False) -> None:
     """
     with showing_progress() as progress:
         path = deftouch.backbone(policy, progress=progress)
-    text = f"The backbone is {path}.\nOn another machine, copy it into the folder that DEFTOUCH_BACKBONES names."
+    text = f"The backbone is {path}.\nOn another machine, copy it into ~/.cache/deftouch or DEFTOUCH_BACKBONES."
     print_result({"path": str(path)}, text, as_json=json)

@@ -15,7 +15,7 @@ def collect(
 
     Args:
         task: wipe, turn or plug.
-        out: A new folder for the dataset. An episode takes up to 1.5 MB.
+        out: A new folder for the dataset. An episode takes 0.5 to 2 MB.
         episodes: How many successful demonstrations to keep.
         seed: Chooses the scenes and behaviours.
         cameras: Move the object by up to 4 cm, and record three cameras. Needs the vision extra.

@@ -40,7 +40,7 @@ def evaluate(
         seed: Chooses the scenes, which are the same for every policy.
         noise_mm: How far sideways the target that the policy is told lies from the true one.
         latency_ms: The time before an action takes effect. By default 0 on fine and 20 on arm.
-        prompt: A force log or an episode. By default, four scripted demonstrations per object.
+        prompt: A force log (with the pose, for turn) or an episode. By default, four scripted ones per object.
         object: One of the unseen objects A, B and C. By default all three in turn.
         height_offset_mm: Moves the surface, without telling the policy.
         cameras: The object lies up to 4 cm from its usual place, and only the images say where.

@@ -22,3 +22,6 @@ class BundlePolicy(ABC):
 
     def prompted(self, recording: Episode | Sequence[Episode]) -> "BundlePolicy":
         raise DeftouchError(f"The {self.contract.task} policy takes no prompt. Prompts are for policies such as wipe.")
+
+    def with_cameras(self) -> "BundlePolicy":
+        raise DeftouchError(f"The {self.contract.task} policy works by feel alone. Cameras are for prompted policies.")

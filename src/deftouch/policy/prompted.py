@@ -95,14 +95,17 @@ class PromptedPolicy(BundlePolicy):
         self._recalled.extend([self._recall.features(self.contract.task)] * repeats)
         if self._sight is not None and (observation.images or not self._step):
             self._sight.look(observation, self._recall.engaged)
-        notes = {} if self._sight is None else {"seen_place": self._sight.place.copy()}
         index = self._step % self._settings["executed_steps"]
         if index == 0:
             actions, self._finished = self._planner.run(None, self._planner_inputs())
             self._chunk, self._grip = decode_actions(observation.pose, actions.astype(float))
         self._step += 1
-        done = (self._finished > 0.5) | (self._sight is not None and self._sight.blind)
-        return Action(self._chunk[:, index], self._grip[:, index], done, notes)
+        planned = Action(self._chunk[:, index], self._grip[:, index], self._finished > 0.5)
+        if self._sight is None:
+            return planned
+        blind, notes = self._sight.blind, {"seen_place": self._sight.place.copy(), "blind": self._sight.blind}
+        grip = np.where(blind, observation.command.grip, planned.grip)
+        return Action(observation.pose.where(blind, planned.setpoint), grip, planned.done | blind, notes)
 
     def _planner_inputs(self) -> dict[str, Array]:
         observations = list(self._history)
@@ -143,6 +146,7 @@ class PromptedPolicy(BundlePolicy):
             (low, high), (wording, unit, (has_least, has_most)) = self.contract.trained_on[name], DEMANDS[name]
             if (has_least and found < low) or (has_most and found > high):
                 raise PromptError(
-                    f"The prompt {wording.format(found)}, outside the range of {low:.1f} to {high:.1f} {unit} that "
-                    "this policy was trained on. Record one within that range, or train on data that covers it."
+                    f"The prompt {wording.format(found)}, outside the range of {low * has_least:.1f} to "
+                    f"{high:.1f} {unit} that this policy was trained on. Record one within that range, or train on "
+                    "data that covers it."
                 )

@@ -48,8 +48,11 @@ class Sight:
     def look(self, observation: Observation, engaged: Array) -> None:
         if missing := [name for name in CAMERA_NAMES if name not in observation.images]:
             raise DeftouchError(
-                f"The policy needs images from all its cameras at once, and lacks {', '.join(missing)}."
+                f"The policy needs images from all its cameras at once, and lacks {', '.join(missing)}. In simulation, "
+                "pass cameras=True."
             )
+        if any(observation.images[name].ndim != 4 for name in CAMERA_NAMES):
+            raise DeftouchError("Images need a leading batch axis, as every other reading has.")
         look, self._looks = self._looks, self._looks + 1
         if look >= MAX_LOOKS or not len(ids := np.flatnonzero(~engaged)):
             return

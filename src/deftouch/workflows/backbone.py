@@ -12,13 +12,14 @@ from deftouch.workflows.load import load
 def backbone(policy: BundlePolicy | str | Path, *, progress: Progress = silent) -> Path:
     """The ONNX file of a policy's backbone. The first call downloads the model and exports it."""
     runner = load(policy) if isinstance(policy, str | Path) else policy
-    vision = runner.contract.execution.get("vision") if isinstance(runner, BundlePolicy) else None
-    if vision is None:
+    if not isinstance(runner, BundlePolicy) or (vision := runner.contract.execution.get("vision")) is None:
         raise DeftouchError(
             "This policy was trained without cameras. They are for wipe, turn and plug, and for policies trained on "
             "data from `deftouch collect TASK --cameras`."
         )
-    return prepared(BackboneName(**vision["backbone"]), progress).path
+    name = prepared(BackboneName(**vision["backbone"]), progress)
+    runner.with_cameras()  # It refuses a damaged file, or other weights.
+    return name.path
 
 
 def prepared(name: BackboneName, progress: Progress) -> BackboneName:

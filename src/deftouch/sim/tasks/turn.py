@@ -12,6 +12,7 @@ from shapely import affinity
 from deftouch.contact.prompt import TURNING_SPEED, Prompt
 from deftouch.core.arrays import Array
 from deftouch.core.control_spec import CLAMPED_INERTIA, ControlSpec, Gains, Limits
+from deftouch.core.errors import require_range
 from deftouch.sim.geometry.library import ShapeLibrary, Solid
 from deftouch.sim.geometry.solids import Section, extruded, polygon_around, polygon_inside
 from deftouch.sim.physics import BOX, HINGE, SLIDE, add_friction_joint, add_mass
@@ -27,6 +28,8 @@ OFF_SQUARE = np.radians(3.0)
 TORQUE_RANGE, MAX_DRAG = (0.03, 0.4), 0.08
 """Dry friction [N m] and viscous drag [N m s/rad] of training objects."""
 TRAINING_SIZES = 8
+MAX_HEIGHT_OFFSET_MM = 10
+"""The hand grasps at the told height, and its pads would miss an object that is farther off."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,7 @@ class TurnTask(PromptedTask):
         self._shapes.build(spec, knob, contype=0, conaffinity=1)
 
     def draw(self, rng: np.random.Generator, conditions: Conditions) -> Scene:
+        require_range("height_offset_mm", conditions.height_offset_mm, -MAX_HEIGHT_OFFSET_MM, MAX_HEIGHT_OFFSET_MM)
         scene: Scene = draw_hand(rng, conditions) | {
             "start": np.array([0.0, 0.0, rng.uniform(0.04, 0.055)]),
             "height": conditions.height_offset_mm * 1e-3,
