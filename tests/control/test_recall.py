@@ -33,3 +33,9 @@ def test_a_jolt_is_no_touch_and_the_drop_counts_from_the_touch():
 def test_a_hand_that_starts_closed_has_not_grasped():
     assert not recall_of([(0, 0, 0, 1)] * 3).engaged
     assert recall_of([(0, 0, 0, 0), (0, 0, 0, 1)]).engaged
+
+
+def test_a_still_hand_that_starts_closed_can_tell_when_to_begin_turning():
+    first, later = (recall_of([(0, 0, 0, 1)] * steps) for steps in (1, 6))
+    assert_allclose([first.grip_time, later.grip_time], [[0.05], [0.3]])
+    assert not np.array_equal(first.features("turn"), later.features("turn"))

@@ -66,7 +66,9 @@ def test_wiping_follows_real_people(real_data):
     "options", [{"rig": "arm", "cameras": True}, {"wrist_only": True, "in_hand": True}], ids=["cameras", "wrist"]
 )
 def test_prompted_policies_work_on_unseen_objects_with_more_senses_or_fewer(name, options):
-    assert deftouch.evaluate(name, episodes=6, seed=7, **options).successes >= 5
+    trials = deftouch.evaluate(name, episodes=6, seed=7, **options).trials
+    assert sum(trial["success"] for trial in trials) >= 5
+    assert name == "plug" or max(trial["time_s"] for trial in trials) < 15
 
 
 @pytest.mark.parametrize("ablate", ["blank_images", "shuffle_images"])

@@ -7,9 +7,14 @@ from deftouch.core.pose import Pose
 
 TOUCH_FORCE = 1.5
 """A touch is this much force in two periods running [N]. A sudden start gives as much, but in one."""
-RECALL_NAMES = ("turned", "touched", "drop", "touch_time")
-RECALLED = {"wipe": (), "turn": ("turned",), "plug": ("touched", "drop", "touch_time")}
-"""A policy is given only what its task needs, since it would lean on a clock where it ought to feel."""
+SLOTS = 4
+RECALLED: dict[str, dict[int, str]] = {
+    "wipe": {},
+    "turn": {0: "turned", 1: "grip_time"},
+    "plug": {1: "touched", 2: "drop", 3: "touch_time"},
+}
+"""What fills each slot. A policy is given only what its task needs, since it would lean on a clock, and not feel."""
+MAX_GRIP_TIME = 1.0
 
 
 class Recall:
@@ -22,6 +27,8 @@ class Recall:
         self._loaded = np.zeros(count, bool)
         self.turned = np.zeros(count)
         """About z while the gripper was closed, with whole turns kept [rad]."""
+        self.grip_time = np.zeros(count)
+        """Since the gripper was told to close [s]. A hand that starts closed has no other cue to begin."""
         self.touched = np.zeros(count, bool)
         self.drop, self.touch_time = np.zeros(count), np.zeros(count)
         """How far the tool has sunk [m] and how long it has been [s] since the first touch."""
@@ -32,7 +39,7 @@ class Recall:
         yaw, height, closed = pose.yaw(), pose.position[:, 2], grip > 0.5
         if self._yaw is not None:
             self.turned += closed * wrap_angle(yaw - self._yaw)
-        self._yaw = yaw
+        self._yaw, self.grip_time = yaw, closed * np.minimum(self.grip_time + self._period, MAX_GRIP_TIME)
         self._touch_height = np.where(self.touched, self._touch_height, height)
         self.drop, self.touch_time = self._touch_height - height, self.touch_time + self.touched * self._period
         loaded = norm(wrench[:, :3]) > TOUCH_FORCE
@@ -41,6 +48,14 @@ class Recall:
         self.engaged |= self.touched | (closed & self._was_open)
 
     def features(self, task: str) -> Array:
-        """(batch, 4) in the order of `RECALL_NAMES`."""
-        values = np.column_stack([self.turned, self.touched, np.arcsinh(self.drop / 3e-4), self.touch_time / 4.0])
-        return values * [name in RECALLED[task] for name in RECALL_NAMES]
+        scaled = {
+            "turned": self.turned,
+            "grip_time": 3 * self.grip_time,
+            "touched": self.touched,
+            "drop": np.arcsinh(self.drop / 3e-4),
+            "touch_time": self.touch_time / 4.0,
+        }
+        features = np.zeros((len(self.turned), SLOTS))
+        for slot, name in RECALLED[task].items():
+            features[:, slot] = scaled[name]
+        return features
