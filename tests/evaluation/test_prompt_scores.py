@@ -18,6 +18,7 @@ ROW = {"success": True, "cause": "", "time_s": 1.0, "timed_out": False, "peak_fo
 
 def test_the_band_is_one_standard_deviation_around_the_prompts_mean():
     assert share_in_band(np.array([8.0, 12.0]), np.array([7.9, 8.1, 11.9, 12.1, 10.0])) == 0.6
+    assert share_in_band(np.full(5, 0.1 + 0.2), np.full(5, 0.3)) is None
 
 
 def test_the_band_score_needs_a_success_and_half_the_stroke_in_the_band():

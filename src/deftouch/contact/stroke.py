@@ -68,8 +68,10 @@ def sustained_range(magnitude: Array, period: float) -> tuple[float, float]:
     return float(smooth.min()), float(smooth.max())
 
 
-def share_in_band(prompted: Array, executed: Array) -> float:
+def share_in_band(prompted: Array, executed: Array) -> float | None:
     """How much of `executed` is within one standard deviation of the mean of `prompted` (CTP, section IV-B2)."""
+    if np.allclose(prompted, prompted.mean()):
+        return None  # A constant has no band.
     return float((np.abs(executed - prompted.mean()) <= prompted.std()).mean())
 
 

@@ -80,9 +80,9 @@ class Result:
         if prompted := self._column("prompt_force_n"):
             gaps = self._column("force_mae_n") or np.abs(np.subtract(self._column("executed_force_n"), prompted))
             scores["force_error_n"] = float(np.mean(gaps))
-        if self._column("share_in_band"):
+        if banded := [trial for trial in self.trials if trial.get("share_in_band") is not None]:
             bands: dict[str, list[bool]] = {"light": [], "heavy": []}
-            for trial in self.trials:
+            for trial in banded:
                 weight = "light" if trial["prompt_force_n"] < HEAVY_FROM else "heavy"
                 bands[weight].append(trial["success"] and trial["share_in_band"] >= BAND_SHARE)
             scores["force_band"] = {weight: _tally(passed) for weight, passed in bands.items() if passed}

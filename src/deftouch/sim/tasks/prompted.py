@@ -1,7 +1,7 @@
 """What the tasks that follow a prompt have in common: a gripper, unseen objects, and scores against the prompt."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class PromptedStage(ABC):
         return {}
 
     @abstractmethod
-    def scores(self, index: int, prompt: Prompt | None) -> dict[str, float]:
+    def scores(self, index: int, prompt: Prompt | None) -> Mapping[str, float | None]:
         """How one trial went, and how it compares with its prompt."""
 
     def _log_force(self, ids: Array, force: Array) -> None:

@@ -1,5 +1,6 @@
 """Pick an eraser off a ledge, and wipe a region of a board whose height is not known."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 import mujoco
@@ -177,9 +178,12 @@ class WipeStage(PromptedStage):
         under_slab = (np.abs(cells[..., :2]) <= self._half_size[ids, None]).all(axis=-1)
         self._wiped[ids] |= np.where(radius > 0, norm(cells[..., :2]) <= radius, under_slab) & (cells[..., 2] > -NAP)
 
-    def scores(self, index: int, prompt: Prompt | None) -> dict[str, float]:
+    def scores(self, index: int, prompt: Prompt | None) -> Mapping[str, float | None]:
         executed = self._stroke_force(index).values
-        scores = {"coverage": float(self._wiped[index].mean()), "executed_force_n": float(executed.mean())}
+        scores: dict[str, float | None] = {
+            "coverage": float(self._wiped[index].mean()),
+            "executed_force_n": float(executed.mean()),
+        }
         if prompt is not None:
             scores |= {
                 "prompt_force_n": float(prompt.force.mean()),
