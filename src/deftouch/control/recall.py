@@ -27,7 +27,7 @@ class Recall:
         self._loaded = np.zeros(count, bool)
         self.turned = np.zeros(count)
         """About z while the gripper was closed, with whole turns kept [rad]."""
-        self.grip_time = np.zeros(count)
+        self.grip_time: Array = np.zeros(count)
         """Since the gripper was told to close [s]. A hand that starts closed has no other cue to begin."""
         self.touched = np.zeros(count, bool)
         self.drop, self.touch_time = np.zeros(count), np.zeros(count)
