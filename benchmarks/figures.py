@@ -93,7 +93,8 @@ def run(command: str, folder: Path) -> dict[str, Any]:
         usage = os.wait4(process.pid, 0)[2]
     if "error" in result:
         raise SystemExit(result["error"])
-    return result | {"command": command, "wall_s": time.monotonic() - start, "memory_gb": usage.ru_maxrss / 2**20}
+    cost = {"wall_s": time.monotonic() - start, "memory_gb": usage.ru_maxrss / 2**20}
+    return result | {"command": command, "cores": len(os.sched_getaffinity(0))} | cost
 
 
 def keep(group: str, row: dict[str, Any]) -> None:
@@ -135,7 +136,7 @@ def train_adapter(folder: Path) -> None:
 
 def condense(row: dict[str, Any]) -> dict[str, Any]:
     if "trials" not in row:
-        return {key: row[key] for key in ("command", "wall_s", "memory_gb", "held_out") if key in row}
+        return {key: row[key] for key in ("command", "cores", "wall_s", "memory_gb", "held_out") if key in row}
     trials = row.pop("trials")
     del row["notes"]
     if "force_mae_n" in row:
@@ -238,14 +239,10 @@ def tables() -> dict[str, str]:
             ],
         ),
         "time": table(
-            "Command | Wall time | Peak memory",
+            "Command | Cores | Wall time | Peak memory",
             [
-                f"`{row['command']}` | {row['wall_s']:.0f} s | {row['memory_gb']:.1f} GB"
-                for row in (
-                    *rows["training"],
-                    *rows["demo"],
-                    *rows["prompted"][:2],
-                )
+                f"`{row['command']}` | {row.get('cores', 2)} | {row['wall_s']:.0f} s | {row['memory_gb']:.1f} GB"
+                for row in (*rows["training"], *rows["demo"])
             ],
         ),
     }
