@@ -84,7 +84,7 @@ def test_turning_follows_a_log_of_pose_and_force(force_log):
 
     result = deftouch.evaluate(deftouch.load("turn").prompted([log(-170, 4.0), log(60, 12.0)]), episodes=6, seed=7)
     assert_allclose([trial["turned_deg"] for trial in result.trials], [-170, 60] * 3, atol=6)
-    assert_allclose(forces(result)[0], [4.0, 12.0] * 3, atol=1.5)
+    assert_allclose(forces(result)[0], [4.0, 12.0] * 3, rtol=0.2)
 
 
 def test_plugging_seats_as_hard_as_a_force_log_does(force_log):
