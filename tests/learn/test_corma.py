@@ -127,8 +127,8 @@ def test_training_resumes_exports_and_never_mixes_runs(tmp_path):
         "adapter again",
         "settling",
         "export",
-        "trials on fine",
-        "trials on arm",
+        "trials: fine",
+        "trials: arm",
     }
     assert [contract.held_out[rig]["rig"] for rig in ("fine", "arm")] == ["fine", "arm"]
     assert deftouch.load(out).contract.held_out["arm"]["episodes"] == 2
