@@ -28,5 +28,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[vision,step,dev]'
+	$(INSTALL) '.[formats,vision,step,dev]'
 	touch $@

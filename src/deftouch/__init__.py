@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from deftouch.core.errors import DeftouchError
     from deftouch.core.pose import Pose
     from deftouch.core.signals import Action, Observation
-    from deftouch.data.read import read
+    from deftouch.data.read import read, read_all
     from deftouch.workflows.backbone import backbone
     from deftouch.workflows.check import check
     from deftouch.workflows.collect import collect
+    from deftouch.workflows.convert import convert
     from deftouch.workflows.demo import demo
     from deftouch.workflows.evaluate import evaluate
+    from deftouch.workflows.inspect import inspect
     from deftouch.workflows.load import load
     from deftouch.workflows.train import train_assembly, train_prompt
 
@@ -35,16 +37,20 @@ _HOMES = {
     "backbone": "workflows.backbone",
     "check": "workflows.check",
     "collect": "workflows.collect",
+    "convert": "workflows.convert",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
+    "inspect": "workflows.inspect",
     "load": "workflows.load",
     "read": "data.read",
+    "read_all": "data.read",
     "train_assembly": "workflows.train",
     "train_prompt": "workflows.train",
 }
 __all__ = [
     "Action", "DeftouchError", "Episode", "Observation", "Pose", "Stream",
-    "backbone", "check", "collect", "demo", "evaluate", "load", "read", "train_assembly", "train_prompt",
+    "backbone", "check", "collect", "convert", "demo", "evaluate", "inspect", "load", "read", "read_all",
+    "train_assembly", "train_prompt",
 ]  # fmt: skip
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import deftouch
-from deftouch.cli.output import print_result, showing_progress
+from deftouch.cli.output import counted, print_result, showing_progress
 
 
 def evaluate(
@@ -18,6 +18,9 @@ def evaluate(
     noise_mm: float = 3.0,
     latency_ms: float | None = None,
     prompt: Path | None = None,
+    prompt_episode: int | None = None,
+    rate: float | None = None,
+    mapping: Path | None = None,
     object: str | None = None,
     height_offset_mm: float = 0.0,
     cameras: bool = False,
@@ -40,7 +43,10 @@ def evaluate(
         seed: Chooses the scenes, which are the same for every policy.
         noise_mm: How far sideways the target that the policy is told lies from the true one.
         latency_ms: The time before an action takes effect. By default 0 on fine and 20 on arm.
-        prompt: A force log (with the pose, for turn) or an episode. By default, four scripted ones per object.
+        prompt: Any recording with force (and the pose, for turn). By default, four scripted ones per object.
+        prompt_episode: Which of the prompt's episodes, from 0, if it has several.
+        rate: In Hz, for a prompt without a clock.
+        mapping: A TOML file that settles the prompt's columns, units and conventions.
         object: One of the unseen objects A, B and C. By default all three in turn.
         height_offset_mm: Moves the surface, without telling the policy.
         cameras: The object lies up to 4 cm from its usual place, and only the images say where.
@@ -61,6 +67,9 @@ def evaluate(
             noise_mm=noise_mm,
             latency_ms=latency_ms,
             prompt=prompt,
+            prompt_episode=prompt_episode,
+            rate=rate,
+            mapping=mapping,
             object=object,
             height_offset_mm=height_offset_mm,
             cameras=cameras,
@@ -96,19 +105,15 @@ def describe(summary: dict[str, Any]) -> str:
         way = _tallies({"Turned the prompted way in": summary["prompted_way"]})
         lines.append(f"{way}, mean error {summary['angle_error_deg']:.1f} degrees")
     if "verified" in summary:
-        doubts = f"; it doubted the rest: {_counts(summary['doubts'])}" if summary["doubts"] else ""
+        doubts = f"; it doubted the rest: {counted(summary['doubts'])}" if summary["doubts"] else ""
         passed, wrongly = summary["verified"], summary["verified_failures"]
         lines.append(f"The closing probe passed {passed} by feel, {wrongly} of them wrongly{doubts}")
     if summary["timed_out"]:
         lines.append(f"{summary['timed_out']} ran to the time limit without the policy stopping")
     if summary["failures"]:
-        lines.append(f"Failures: {_counts(summary['failures'])}")
+        lines.append(f"Failures: {counted(summary['failures'])}")
     return "\n".join(lines)
 
 
 def _tallies(tallies: dict[str, dict[str, int]]) -> str:
     return ", ".join(f"{name} {tally['successes']} of {tally['episodes']}" for name, tally in tallies.items())
-
-
-def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in counts.items())

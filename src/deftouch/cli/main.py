@@ -9,8 +9,10 @@ import tyro
 from deftouch.cli.backbone import backbone
 from deftouch.cli.check import check
 from deftouch.cli.collect import collect
+from deftouch.cli.convert import convert
 from deftouch.cli.demo import demo
 from deftouch.cli.eval import evaluate
+from deftouch.cli.inspect import inspect
 from deftouch.cli.train import assembly, prompt
 from deftouch.core.errors import DeftouchError
 
@@ -25,6 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     app = tyro.extras.SubcommandApp()
     app.command(demo)
     app.command(name="eval")(evaluate)
+    app.command(inspect)
+    app.command(convert)
     app.command(check)
     app.command(collect)
     app.command(backbone)

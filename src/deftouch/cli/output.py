@@ -39,5 +39,14 @@ def showing_progress() -> Iterator[Progress]:
         yield show
 
 
+def counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items())
+
+
+def first_few(kind: str, lines: list[str], most: int = 10) -> list[str]:
+    rest = [f"{kind}: {len(lines) - most} more are in --json."] * (len(lines) > most)
+    return [f"{kind}: {line}" for line in lines[:most]] + rest
+
+
 def print_result(fields: dict[str, Any], text: str, *, as_json: bool) -> None:
     print(json.dumps(fields) if as_json else text)

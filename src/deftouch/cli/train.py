@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Annotated, Any
+
+import tyro
 
 import deftouch
 from deftouch.cli.eval import describe
-from deftouch.cli.output import print_result, showing_progress
+from deftouch.cli.output import first_few, print_result, showing_progress
 
 REPORT_LINES = {
     "as_trained": "As trained",
@@ -38,33 +41,54 @@ def assembly(task: str, /, *, out: Path, seed: int = 0, preset: str = "default",
             from nothing, and is the default otherwise; smoke checks the pipeline in seconds.
         json: Print one JSON object instead of text.
     """
-    _train(deftouch.train_assembly, task, out, seed, preset, as_json=json)
+    _train(partial(deftouch.train_assembly, task, seed=seed, preset=preset), out, as_json=json)
 
 
-def prompt(datasets: list[Path], /, *, out: Path, seed: int = 0, preset: str = "default", json: bool = False) -> None:
+def prompt(
+    datasets: list[Path],
+    /,
+    *,
+    out: Path,
+    seed: int = 0,
+    preset: str = "default",
+    start: Annotated[str | None, tyro.conf.arg(name="from")] = None,
+    task: str | None = None,
+    stiffness: float | None = None,
+    rate: float | None = None,
+    mapping: Path | None = None,
+    json: bool = False,
+) -> None:
     """Train a policy that takes its force from one demonstration (CTP). Run it again to resume.
 
     Example: deftouch train prompt runs/wipe-data --out runs/wipe
 
     Args:
-        datasets: Folders of episodes.
+        datasets: Demonstrations with a position and a force, in any format that `inspect` reads.
         out: The folder that becomes the policy.
         seed: Chooses the batches and the first weights.
         preset: default; paper, for the paper's sizes, which takes days on a CPU; or smoke, to check the pipeline.
+        start: A prompted policy to start from, such as wipe. It needs fewer demonstrations and less time.
+        task: wipe, turn or plug. By default, what the labels say or the motion shows.
+        stiffness: In N/m, between the set-point and the tool. By default the task's 1000.
+        rate: In Hz, for recordings without a clock.
+        mapping: A TOML file that settles columns, units and conventions.
         json: Print one JSON object instead of text.
     """
-    _train(deftouch.train_prompt, datasets, out, seed, preset, as_json=json)
+    options: dict[str, Any] = {"start": start, "task": task, "stiffness": stiffness, "rate": rate, "mapping": mapping}
+    _train(partial(deftouch.train_prompt, datasets, seed=seed, preset=preset, **options), out, as_json=json)
 
 
-def _train(job: Callable[..., Any], source: Any, out: Path, seed: int, preset: str, *, as_json: bool) -> None:
+def _train(job: Callable[..., Any], out: Path, *, as_json: bool) -> None:
     start = monotonic()
     with showing_progress() as progress:
-        contract = job(source, out, seed=seed, preset=preset, progress=progress)
+        contract = job(out, progress=progress)
     seconds = monotonic() - start
     results = [describe(contract.held_out[rig]) for rig in ("fine", "arm") if rig in contract.held_out]
     results += _describe_report(contract.held_out) if "report" in contract.held_out else []
     sight = ", without cameras" * (contract.method == "ctp" and contract.execution["vision"] is None)
     lines = [
+        *first_few("Note", contract.trained_on.get("notes", [])),
+        *first_few("Left out", contract.trained_on.get("left_out", [])),
         f"Trained {contract.task} in {seconds / 60:.1f} minutes{sight}.",
         *results,
         f"Next: deftouch eval {out.resolve()}",
@@ -74,7 +98,7 @@ def _train(job: Callable[..., Any], source: Any, out: Path, seed: int, preset: s
 
 def _describe_report(held_out: dict[str, Any]) -> list[str]:
     if not (report := held_out["report"]):
-        return ["There is no held-out report. It needs two held-out prompts in the trained range. Collect more."]
+        return ["There is no held-out report. It needs two held-out prompts in the trained range, so more episodes."]
     lines = ["Simulated trials on unseen objects, prompted by held-out episodes:"]
     for name, summary in report.items():
         line = f"  {REPORT_LINES[name]:<27}{summary['successes']:>3} of {summary['episodes']} succeeded"

@@ -29,7 +29,7 @@ def logged_press(recording: Episode, period: float) -> Prompt:
         _pressing_direction(wrench[stroke, :3])[1],
         f"Its pressing runs from {stroke.start * period:.2f} s to {stroke.stop * period:.2f} s. {offset_note}",
     ]
-    return replace(Prompt.of_force(magnitude[stroke]), notes=[*recording.labels.get("notes", []), *notes])
+    return replace(Prompt.of_force(magnitude[stroke]), notes=[*_how_read(recording), *notes])
 
 
 def logged_seating(recording: Episode, period: float) -> Prompt:
@@ -40,7 +40,7 @@ def logged_seating(recording: Episode, period: float) -> Prompt:
     direction, direction_note = _pressing_direction(force[start : start + round(MIN_CONTACT_TIME / period)])
     hardest = sustained_range(norm(force) * (force @ direction > 0), period)[1]
     notes = [
-        *recording.labels.get("notes", []),
+        *_how_read(recording),
         "The prompt comes from other hardware or another task, so it sets only the force that seats the plug.",
         f"That is the {hardest:.1f} N that it keeps up at its hardest, the way that it first presses.",
         direction_note,
@@ -53,7 +53,7 @@ def logged_turn(recording: Episode, period: float) -> Prompt:
     if "pose" not in recording.streams or not np.isfinite(recording.streams["pose"].values).all():
         raise PromptError(
             "A prompt for turn must show how far to turn and which way, and no orientation was read from this one. "
-            "Give the tool's pose in the columns x,y,z,qw,qx,qy,qz. Angles and numbered columns are not read."
+            "Give the tool's pose in the columns x,y,z,qw,qx,qy,qz, or say in a mapping file how it is written."
         )
     wrench = average_evenly(recording.streams["wrench"], period)
     clock = recording.streams["wrench"].time[0] + period * np.arange(len(wrench) + 1)
@@ -76,7 +76,7 @@ def logged_turn(recording: Episode, period: float) -> Prompt:
         f"Its mean force of {force:.1f} N during the turn, whichever way it points, is taken as pressing.",
         offset_note,
     ]
-    return replace(Prompt.of_turn(turn.angle, force), notes=[*recording.labels.get("notes", []), *notes])
+    return replace(Prompt.of_turn(turn.angle, force), notes=[*_how_read(recording), *notes])
 
 
 def _pressing_direction(force: Array) -> tuple[Array, str]:
@@ -89,9 +89,12 @@ def _pressing_direction(force: Array) -> tuple[Array, str]:
 
 def _tared(recording: Episode, period: float) -> tuple[Array, str]:
     wrench = average_evenly(recording.streams["wrench"], period)
-    position = recording.streams.get("position")
-    offset = resting_offset(wrench[:, :3], period, None if position is None else position.values)
+    offset = resting_offset(recording, wrench[:, :3], period)
     if offset is None:
         return wrench, "Nothing in it is surely out of contact, so any weight or bias in it counts as force."
     wrench[:, :3] -= offset
     return wrench, f"The {norm(offset):.2f} N that it reads at rest is removed as weight or bias."
+
+
+def _how_read(recording: Episode) -> list[str]:
+    return [*recording.labels.get("notes", []), *recording.labels.get("warnings", [])]

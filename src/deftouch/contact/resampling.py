@@ -1,18 +1,95 @@
 """Choosing samples: evenly in time, or where the contact is most distinctive."""
 
 import numpy as np
+from scipy.ndimage import convolve1d
 
 from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Stream
+from deftouch.core.pose import continuous
+
+OVERSAMPLING = 8
+ON_GRID = 0.02
+"""A stamp within this share of a period of a tick is on it."""
+
+
+def typical_step(stamps: Array) -> float:
+    """The median step of those that are not zero, or zero."""
+    for some in (stamps[:100_000], stamps):
+        steps = np.abs(np.diff(some[np.isfinite(some)]))
+        if steps.any():
+            return float(np.median(steps[steps > 0]))
+    return 0.0
+
+
+def even_clock(start: float, stop: float, period: float) -> Array:
+    return start + period * np.arange(int((stop - start) / period + 1e-6) + 1)
 
 
 def average_evenly(stream: Stream, period: float) -> Array:
     """The mean of (samples, channels) values over each whole period, whatever their stamps. This curbs aliasing."""
-    time, values = stream.time, stream.values
-    areas = np.diff(time)[:, None] * (values[1:] + values[:-1]) / 2
-    integral = np.vstack([np.zeros(values.shape[1]), areas.cumsum(axis=0)])
-    edges = time[0] + period * np.arange(int((time[-1] - time[0]) / period + 1e-9) + 1)
-    return np.column_stack([np.diff(np.interp(edges, time, channel)) for channel in integral.T]) / period
+    return _means_between(stream, even_clock(stream.time[0], stream.time[-1], period))
+
+
+def interpolated(stream: Stream, clock: Array) -> Array:
+    if _is_on(stream, clock):
+        return stream.values[: len(clock)]
+    place = np.interp(clock, _without_repeats(stream.time), np.arange(len(stream.time)))
+    before, after = stream.values[np.floor(place).astype(int)], stream.values[np.ceil(place).astype(int)]
+    return before + (place % 1).reshape(-1, *[1] * (before.ndim - 1)) * (after.astype(float) - before)
+
+
+def interpolated_poses(stream: Stream, clock: Array) -> Array:
+    """For samples that begin with a position and a quaternion."""
+    values = stream.values.astype(float)
+    values[:, 3:7] = continuous(values[:, 3:7])
+    values = interpolated(Stream(stream.time, values), clock)
+    values[:, 3:7] /= norm(values[:, 3:7])[:, None]
+    return values
+
+
+def as_observed(stream: Stream, clock: Array, period: float) -> Array:
+    """What the control loop would have read at each tick: the mean over the period that ends there."""
+    if (stream.rate or 0.0) * period < 1.5:
+        return interpolated(stream, clock)
+    means = _means_between(stream, clock)
+    return np.concatenate([means[:1], means])
+
+
+def band_limited(stream: Stream, clock: Array, period: float) -> Array:
+    """The signal at each tick, without delay, and without the frequencies that the ticks would alias."""
+    if (stream.rate or 0.0) * period < 1.05:
+        return interpolated(stream, clock)
+    fine = period / OVERSAMPLING
+    reach = np.arange(-6 * OVERSAMPLING, 6 * OVERSAMPLING + 1)
+    kernel = np.sinc(0.75 * reach / OVERSAMPLING) * np.kaiser(len(reach), 5.0)
+    means = _means_between(stream, clock[0] + fine * (np.arange((len(clock) - 1) * OVERSAMPLING + 2) - 0.5))
+    return convolve1d(means, kernel / kernel.sum(), axis=0, mode="mirror")[::OVERSAMPLING]
+
+
+def _means_between(stream: Stream, edges: Array) -> Array:
+    time = _without_repeats(stream.time)
+    edges, half_steps = np.clip(edges, time[0], time[-1]), np.diff(time) / 2
+    row = np.clip(np.searchsorted(time, edges, side="right") - 1, 0, len(time) - 2)
+    past, widths = edges - time[row], np.maximum(np.diff(edges), 1e-12)
+    share = past / np.maximum(2 * half_steps[row], 1e-300)
+    means, integral = [], np.zeros(len(time))
+    for channel in stream.values.reshape(len(time), -1).T:
+        channel = channel.astype(float, copy=False)
+        np.cumsum(half_steps * (channel[1:] + channel[:-1]), out=integral[1:])
+        at_edges = integral[row] + past * (channel[row] + share * (channel[row + 1] - channel[row]) / 2)
+        means.append(np.diff(at_edges) / widths)
+    return np.column_stack(means).reshape(len(widths), *stream.values.shape[1:])
+
+
+def _without_repeats(time: Array) -> Array:
+    """Samples that share a stamp were taken in turn, so they are spread towards the next one."""
+    firsts = np.flatnonzero(np.diff(time, prepend=-np.inf))
+    return time if len(firsts) == len(time) else np.interp(np.arange(len(time)), firsts, time[firsts])
+
+
+def _is_on(stream: Stream, clock: Array) -> bool:
+    enough = 1 < len(clock) <= len(stream.time)
+    return enough and np.abs(stream.time[: len(clock)] - clock).max() < ON_GRID * (clock[1] - clock[0])
 
 
 def hybrid_sample(wrench: Array, uniform: int, farthest: int) -> Array:

@@ -22,7 +22,7 @@ from deftouch.core.errors import PromptError
 from deftouch.core.pose import Pose
 
 MAX_DURATION = 3600.0
-OPTIONAL_STREAMS = ("opening", "fingertip_wrench", "tactile_mm")
+OPTIONAL_STREAMS = ("opening", "fingertip_wrench", "tactile_mm", "tactile")
 HELD_WITHIN = 0.001
 """The fingers hold something while they are this near to their narrowest [m]."""
 
@@ -76,7 +76,8 @@ def _plugging(recording: Episode, frames: dict[str, Array] | None, period: float
     if frames is None:
         return logged_seating(recording, period)
     magnitude = norm(frames["wrench"][:, :3])
-    runs = lasting_contacts(magnitude, period) + contact_runs(magnitude, period)
+    lasting_contacts(magnitude, period)  # Refuses a recording that has none.
+    runs = contact_runs(magnitude, period)
     stroke = slice(min(run.start for run in runs), max(run.stop for run in runs))
     return Prompt(frames, stroke, stroke, demands={"hardest_force_n": sustained_range(magnitude, period)[1]})
 

@@ -71,7 +71,8 @@ def reference_inputs(prompt: Prompt, uniform: int, farthest: int, crop: bool, tu
     """
     frames = {name: values[prompt.pressing if crop else slice(None)] for name, values in prompt.frames.items()}
     count, has_touch = len(frames["wrench"]), {"fingertip_wrench", "tactile_mm"} <= frames.keys()
-    sampled_on = frames["fingertip_wrench"].reshape(count, -1) if has_touch else frames["wrench"]
+    felt = has_touch and frames["fingertip_wrench"].any()
+    sampled_on = frames["fingertip_wrench"].reshape(count, -1) if felt else frames["wrench"]
     chosen = hybrid_sample(sampled_on, uniform, farthest)
     position = frames.get("position", np.zeros((count, 3)))
     yaw, opening = (turning * frames.get(name, np.zeros(count)) for name in ("yaw", "opening"))

@@ -9,6 +9,9 @@ from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.signals import Action, Observation
 
+NOTABLE_TRIM = 1e-4
+"""Of a set-point by the guard [m or rad]."""
+
 
 class EpisodeRecorder:
     """Keeps every step in memory. `extra` gives further (batch, ...) streams, such as a simulator's truth."""
@@ -19,7 +22,9 @@ class EpisodeRecorder:
         self._steps: list[tuple[Array, dict[str, Array]]] = []
 
     def record(self, observation: Observation, asked: Action, sent: Action, active: Array) -> None:
-        values = observation.streams() | {"command": sent.as_vector()} | asked.notes | self._extra()
+        moved = np.abs(asked.setpoint.as_nine() - sent.setpoint.as_nine()).max(axis=1)
+        trimmed = (moved > NOTABLE_TRIM) & ~sent.done
+        values = observation.streams() | {"command": sent.as_vector(), "trimmed": trimmed} | asked.notes | self._extra()
         self._steps.append((np.flatnonzero(active), {name: value[active] for name, value in values.items()}))
 
     def episode(self, index: int, labels: dict[str, Any]) -> Episode:

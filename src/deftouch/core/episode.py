@@ -24,6 +24,15 @@ class Stream:
         if not np.isfinite(self.time).all() or (np.diff(self.time) < 0).any():
             raise DeftouchError("A stream's time stamps must be finite and must never go back.")
 
+    @property
+    def duration(self) -> float:
+        return float(self.time[-1] - self.time[0])
+
+    @property
+    def rate(self) -> float | None:
+        """The mean rate [Hz], or None for a single instant."""
+        return (len(self.time) - 1) / self.duration if self.duration else None
+
     def held_at(self, time: Array) -> Array:
         """The latest sample at each of these times, or the first for times before it."""
         return self.values[np.maximum(np.searchsorted(self.time, time + 1e-9, side="right") - 1, 0)]
@@ -35,3 +44,14 @@ class Episode:
 
     streams: dict[str, Stream]
     labels: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_native(self) -> bool:
+        """Whether it was recorded through our control loop, and so is tared and in our frames."""
+        return self.labels.get("wrench_frame") == "tool" and "task" in self.labels
+
+    @property
+    def position(self) -> Stream | None:
+        """Where the tool was, whether or not its orientation is known."""
+        pose = self.streams.get("pose")
+        return self.streams.get("position") if pose is None else Stream(pose.time, pose.values[:, :3])

@@ -1,5 +1,6 @@
 """Errors that a user can put right. The command line prints them as one message and exits with status 2."""
 
+import difflib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,6 +19,10 @@ class PromptError(DeftouchError):
     """A recording cannot serve as a prompt."""
 
 
+class NoForceError(DeftouchError):
+    """A file is sound, but is not a recording of force."""
+
+
 @contextmanager
 def needing_extra(extra: str, job: str) -> Iterator[None]:
     """Around imports that the base install lacks."""
@@ -29,9 +34,21 @@ def needing_extra(extra: str, job: str) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def refusing_damage(kind: str) -> Iterator[None]:
+    """Around another library's parser, whose errors on a damaged file are of any type."""
+    try:
+        yield
+    except (DeftouchError, PermissionError, MemoryError):
+        raise
+    except Exception as error:
+        raise DeftouchError(f"It is damaged, cut short, or no {kind} ({error!r:.200}). Copy it again.") from error
+
+
 def require_choice(kind: str, name: str, choices: Collection[str]) -> None:
     if name not in choices:
-        raise DeftouchError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}.")
+        hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(str(name), choices, 1, 0.8))
+        raise DeftouchError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}.{hint}")
 
 
 def require_range(name: str, value: float, low: float, high: float) -> None:

@@ -97,3 +97,9 @@ class Pose:
 
     def _as_scipy(self) -> Rotation:
         return Rotation.from_matrix(np.array(self.rotation), assume_valid=True)
+
+
+def continuous(quaternions: Array) -> Array:
+    """The same orientations (samples, 4), each with the sign that lies nearer to the one before."""
+    flips = np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0
+    return quaternions * np.where(np.r_[0, flips.cumsum()] % 2, -1.0, 1.0)[:, None] if flips.any() else quaternions

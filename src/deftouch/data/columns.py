@@ -1,175 +1,254 @@
-"""What a log's columns mean, from general rules on their names.
-
-A name reads as: any words that say whose it is, a quantity, an axis, then a unit, as in `left_force_x_kN`.
-"""
+"""Which columns to read: those that the mapping names and, for the rest, those whose names say what they are."""
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from deftouch.core.errors import DeftouchError
-from deftouch.data.units import find_unit
+from deftouch.core.errors import DeftouchError, NoForceError
+from deftouch.data.mapping import ORIENTATION_WIDTHS, Mapping, Selection, advice, line
+from deftouch.data.names import TOOL_WORDS, Column, parse_name, words_of
+from deftouch.data.table import listing
 
-_AXES = {"force": "xyz", "torque": "xyz", "position": "xyz", "quaternion": "wxyz"}
-_QUANTITY_WORDS = {
-    "force": "f force forces",
-    "torque": "t m tau torque torques moment moments",
-    "position": "p pos position translation",
-    "quaternion": "q quat quaternion orientation rotation rot",
-    "pose": "pose",
-    "wrench": "wrench ft",
-}
-_QUANTITY_OF = {word: quantity for quantity, words in _QUANTITY_WORDS.items() for word in words.split()}
-_TIME_WORDS = {"t", "ts", "time", "times", "timestamp", "timestamps", "stamp", "elapsed", "datetime", "date"}
-_TIME_UNIT_NAMES = {"sec", "secs", "seconds", "millis", "milliseconds", "micros", "microseconds", "nanoseconds"}
-# Words that tell one set of columns from another, and are neither a quantity nor a unit.
-_QUALIFIERS = {"actual", "measured", "raw", "filtered", "left", "right", "tcp", "tool", "ee", "eef", "sensor", "utc"}
-_NOT_MEASURED_AT_TOOL = {"target", "desired", "command", "commanded", "cmd", "setpoint", "goal", "error", "joint"}
-# What a whole run of columns numbered from 0 holds, by its quantity and length. A pose's orientation is left out.
+Columns = list[Column]
+_AXES = {"force": "xyz", "torque": "xyz", "position": "xyz", "quaternion": "wxyz", "rotvec": "xyz", "rpy": "xyz"}
+_FORMS = {"quaternion": "wxyz", "rotvec": "rotvec", "rpy": "rpy"}
+# How a whole run of numbered columns divides, by its quantity and length. Numbers do not give an orientation's order.
 _NUMBERED = {
-    ("force", 3): ("force",),
-    ("force", 6): ("force", "torque"),
-    ("wrench", 6): ("force", "torque"),
-    ("torque", 3): ("torque",),
-    ("position", 3): ("position",),
-    ("pose", 6): ("position",),
-    ("pose", 7): ("position",),
+    **{(quantity, 3): ((quantity, 3),) for quantity in ("force", "torque", "position", "rotvec", "rpy")},
+    **{(quantity, 6): (("force", 3), ("torque", 3)) for quantity in ("force", "wrench")},
+    **{(quantity, 12): (("fingertips", 12),) for quantity in ("force", "wrench")},
+    **{("pose", 3 + width): (("position", 3), ("unordered", width)) for width in (3, 4, 6)},
+    **{("quaternion", width): (("unordered", width),) for width in (3, 4, 6, 9)},
+    ("wrench", 3): (("force", 3),),
 }
-_WORD = re.compile(r"[0-9]+|[^\W\d_]+|[%\N{DEGREE SIGN}\N{REPLACEMENT CHARACTER}]")
-_BRACKETED = re.compile(r"[\[({]([^\])}]*)[\])}]")
+_WIDTHS = {"force": (3, 1, 6), "torque": (3,), "position": (3,), "command_position": (3,), "fingertips": (12,)}
+_FINGER_WORDS = {"finger", "fingers", "fingertip", "tip", "pad"}
+_ANGLE_NAME = re.compile(r"\b(r ?[xyz]|[abc]|[wpr]|q \d|(euler|rot|angle) \w+)( (deg|rad))?$")
+_BY_WORDS = {
+    "episode": r"(episode|trial|demo)( (id|index|idx|number|no))?|run (id|index|idx|number|no)",
+    "behaviour": r"(behaviou?r|label)( (id|label|name))?",
+    "verified": r"(insertion )?verified",
+    "counter": r"(\w+ )*(seq|sequence)( (id|number|no))?",
+}
 
 
-@dataclass(frozen=True)
-class Column:
-    index: int
-    name: str
-    quantity: str
-    axis: str
-    owner: tuple[str, ...]
-    """The other words of the name, which the columns of one set share."""
-    unit: str
-    """As written, or empty."""
+@dataclass
+class Choice:
+    """Each quantity's columns, in axis order."""
+
+    columns: dict[str, Columns] = field(default_factory=dict)
+    form: str = ""
+    """How the orientation is written."""
+    clocks: Columns = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
-def parse_name(name: str, index: int = 0) -> Column | None:
-    """What one name says on its own, or None if it is no time, force, torque or pose."""
-    if len(name) > 200:
-        return None
-    bracketed = [text.strip() for text in _BRACKETED.findall(name) if not text.isdigit()]
-    plain = _BRACKETED.sub(lambda match: match[0] if match[1].isdigit() else " ", name).lstrip("%")
-    words = _words(plain)
-    if _NOT_MEASURED_AT_TOOL.intersection([*words, *map(str.lower, bracketed)]) or not (found := _meaning(words)):
-        return None
-    quantity, axis, before, after = found
-    if len(after) > 1 and after[0] == "in":
-        after = after[1:]
-    after += bracketed
-    qualifiers = [word.lower() for word in after if word.lower() in _QUALIFIERS or word.isdigit()]
-    unit = " ".join(word for word in after if word and word.lower() not in qualifiers)
-    return Column(index, name, quantity, axis, (*before, *qualifiers), unit)
+def choose_columns(
+    names: Sequence[str], mapping: Mapping, are_equal: Callable[[Columns, Columns], bool] = lambda *_: False
+) -> Choice:
+    """`are_equal` compares two sets' values, since a file may hold one measurement twice."""
+    parsed = [parse_name(name, index) for index, name in enumerate(names)]
+    choice = Choice(clocks=[column for column in parsed if column.quantity == "time" and not column.decoy])
+    stated = {key: getattr(mapping, key) for key in vars(mapping) if Mapping.__annotations__[key] == Selection}
+    for key, selection in stated.items():
+        if selection not in (None, False) and key not in ("time", "tactile"):
+            choice.columns[key] = _selected(key, selection, parsed, mapping)
+    if len(choice.columns.get("force", ())) == 6:
+        choice.columns["force"], choice.columns["torque"] = choice.columns["force"][:3], choice.columns["force"][3:]
+    taken = {column.index for columns in choice.columns.values() for column in columns}
+    free = [column for column in parsed if column.index not in taken and not column.decoy]
+    sets, wanted = (
+        _whole_sets(free),
+        {key for key, selection in stated.items() if selection is None} - {*choice.columns},
+    )
+
+    if "fingertips" in wanted:
+        _choose_fingertips(choice, sets)
+    if "force" not in choice.columns:
+        _choose_force(choice, sets["force"], free, are_equal)
+    if "torque" in wanted and "force" in choice.columns:
+        _choose_torque(choice, sets["torque"], free)
+    for key in ("position", "opening"):
+        if key in wanted and (best := _distinct(_least(sets[key], _doubt), are_equal)):
+            if len(best) == 1:
+                choice.columns[key] = best[0]
+            else:
+                choice.warnings.append(f"The {key} is left out, as there are {len(best)}. {_which(key, best)}")
+    if "position" in choice.columns and mapping.orientation is not False:
+        _choose_orientation(choice, sets, free, mapping)
+    for key, pattern in _BY_WORDS.items():
+        if key in wanted or key not in stated:
+            named = [column for column in free if re.fullmatch(pattern, " ".join(words_of(column.name)))]
+            choice.columns |= {key: named[:1]} if named else {}
+    return choice
 
 
-def find_columns(names: list[str]) -> dict[str, list[Column]]:
-    """The columns of `time` and `force`, and of `torque`, `position` and `quaternion` where present, in axis order."""
-    columns = [column for index, name in enumerate(names) if (column := parse_name(name, index))]
-    sets: dict[tuple[str, tuple[str, ...]], list[Column]] = defaultdict(list)
-    for column in _letter_numbered_axes(columns):
-        sets[column.quantity, column.owner].append(column)
-    listing = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-    found = {}
-    for quantity in _AXES:
-        if chosen := _choose_set(quantity, [members for key, members in sets.items() if key[0] == quantity]):
-            found[quantity] = chosen
-    if "force" not in found:
-        raise DeftouchError(f"There are no force columns among {listing[:400]}. Name them fx, fy and fz.")
-    if "position" not in found:
-        found.pop("quaternion", None)
-    clocks = [column for column in columns if column.quantity == "time"]
-    if not clocks:
-        raise DeftouchError(f"There is no time column among {listing[:400]}. Add one named 't [s]'.")
-    return {"time": [_choose_clock(clocks)], **found}
+def select(selection: Selection, names: Sequence[str]) -> list[int]:
+    """The places of the columns that a mapping's line names. Letter case matters only where it tells them apart."""
+    if isinstance(selection, list):
+        return [index for member in selection for index in select(member, names)]
+    if not isinstance(selection, str):
+        if not selection or not 1 <= selection <= len(names):
+            raise DeftouchError(f"The mapping names column {selection}, but they are numbered from 1 to {len(names)}.")
+        return [selection - 1]
+    if sliced := re.fullmatch(r"(.+)\[(\d*):(\d*)\]", selection):
+        return select(sliced[1], names)[int(sliced[2] or 0) : int(sliced[3] or len(names))]
+    for rest in ("", r" *[\[(][^\d].*", r"[\W\d_].*"):
+        for case in (re.NOFLAG, re.IGNORECASE):
+            pattern = re.compile(f"/?{re.escape(selection.strip())}{rest}", case)
+            if matches := [index for index, name in enumerate(names) if pattern.fullmatch(name)]:
+                return matches
+    raise DeftouchError(f"The mapping names {selection!r}, which is not among {listing(names)}. Correct the mapping.")
 
 
-def quoted(columns: list[Column]) -> str:
+def quoted(columns: Columns) -> str:
     return ", ".join(repr(column.name) for column in columns)
 
 
-def _words(name: str) -> list[str]:
-    words = []
-    for word in _WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()):
-        joined_to_axis = word[-1] in "wxyz" and word[:-1] in _QUANTITY_OF
-        words += [word[:-1], word[-1]] if joined_to_axis else [word]
-    return words
+def _selected(key: str, selection: Selection, parsed: Columns, mapping: Mapping) -> Columns:
+    columns = [parsed[index] for index in select(selection, [column.name for column in parsed])]
+    quantity = key.removeprefix("command_")
+    if isinstance(selection, str) and ":" not in selection:  # A topic or an array may hold more than is wanted.
+        sets = _whole_sets(columns)
+        kinds = [kind for kind in (*_FORMS, "unordered") if sets[kind]] if quantity == "orientation" else [quantity]
+        if kinds and len(sets[kinds[0]]) == 1:
+            columns = sorted(sets[kinds[0]][0], key=lambda column: column.index * (quantity == "orientation"))
+    widths = sorted(set(ORIENTATION_WIDTHS.values())) if quantity == "orientation" else _WIDTHS.get(key, (1,))
+    if quantity == "orientation" and mapping.orientation_form:
+        widths = [ORIENTATION_WIDTHS[mapping.orientation_form]]
+    if len(columns) not in widths or len({column.index for column in columns}) < len(columns):
+        raise DeftouchError(
+            f"The mapping's {line(key, selection)} gives {listing([column.name for column in columns]) or 'nothing'}, "
+            f"but {key} takes {' or '.join(map(str, widths))} different columns."
+        )
+    return columns
 
 
-def _meaning(words: list[str]) -> tuple[str, str, list[str], list[str]] | None:
-    """The quantity, the axis, and the words before and after them."""
-    for at in reversed(range(len(words))):
-        if words[at] in ("w", "x", "y", "z"):
-            return _meaning_of_axis(words[:at], words[at], words[at + 1 :])
-    for at in reversed(range(1, len(words))):
-        if words[at].isdigit() and len(words[at - 1]) > 1 and words[at - 1] in _QUANTITY_OF:
-            return _QUANTITY_OF[words[at - 1]], words[at], words[: at - 1], words[at + 1 :]
-    for at in reversed(range(len(words))):
-        if words[at] in _TIME_WORDS:
-            return "time", "", [word for word in words[:at] if word not in _TIME_WORDS], words[at + 1 :]
-    return ("time", "", [], words) if len(words) == 1 and words[0] in _TIME_UNIT_NAMES else None
-
-
-def _meaning_of_axis(before: list[str], axis: str, after: list[str]) -> tuple[str, str, list[str], list[str]] | None:
-    telling = [at for at, word in enumerate(before) if word not in _QUALIFIERS and not word.isdigit()]
-    if telling and before[telling[-1]] in _QUANTITY_OF:
-        quantity = _QUANTITY_OF[before.pop(telling[-1])]
-    elif after and len(after[0]) > 2 and after[0] in _QUANTITY_OF:  # `x_force`, but the m of `x_m` is a unit.
-        quantity = _QUANTITY_OF[after.pop(0)]
-    elif not telling:
-        quantity = "position"
-    else:
-        return None
-    quantity = "position" if quantity == "pose" else quantity
-    return (quantity, axis, before, after) if axis in _AXES.get(quantity, "") else None
-
-
-def _letter_numbered_axes(columns: list[Column]) -> list[Column]:
-    lettered = [column for column in columns if column.axis.isalpha()]
-    runs = defaultdict(list)
+def _whole_sets(columns: Columns) -> dict[str, list[Columns]]:
+    """Each quantity's complete sets of axes. Names that differ only by case make two sets."""
+    groups: dict[tuple[str, tuple[str, ...], bool], Columns] = defaultdict(list)
     for column in columns:
-        if column.axis.isdigit():
-            runs[column.quantity, column.owner].append(column)
-    for (quantity, _), run in runs.items():
-        run.sort(key=lambda column: int(column.axis))
-        if [int(column.axis) for column in run] == list(range(len(run))):
-            meanings = [(part, axis) for part in _NUMBERED.get((quantity, len(run)), ()) for axis in "xyz"]
-            lettered += [replace(c, quantity=part, axis=axis) for c, (part, axis) in zip(run, meanings, strict=False)]
-    return lettered
+        groups[column.quantity, column.owner, column.axis.isdigit()].append(column)
+    sets: dict[str, list[Columns]] = defaultdict(list)
+    for (quantity, owner, numbered), members in groups.items():
+        if numbered:
+            is_pose = quantity == "position" and len(members) > 3 and bool(TOOL_WORDS.intersection(owner))
+            members.sort(key=lambda column: int(column.axis))
+            if [int(c.axis) - int(members[0].axis) for c in members] == list(range(len(members))):
+                for part, width in _NUMBERED.get(("pose" if is_pose else quantity, len(members)), ()):
+                    sets[part].append([replace(column, quantity=part) for column in members[:width]])
+                    members = members[width:]
+        elif quantity == "opening":
+            sets[quantity] += [[column] for column in members]
+        elif quantity in _AXES:
+            by_axis = [[column for column in members if column.axis == axis] for axis in _AXES[quantity]]
+            if len({len(alike) for alike in by_axis}) > 1:  # `X` and `x`, but one `y`: keep those written alike.
+                fewest = min(by_axis, key=len)
+                by_axis = [_least(alike, lambda c: _case(c) not in map(_case, fewest)) for alike in by_axis]  # noqa: B023
+            longest = max(map(len, by_axis)) * all(by_axis)
+            sets[quantity] += [[alike[min(at, len(alike) - 1)] for alike in by_axis] for at in range(longest)]
+    return sets
 
 
-def _choose_set(quantity: str, candidates: list[list[Column]]) -> list[Column]:
-    axes = _AXES[quantity]
-    whole = [members for members in candidates if {column.axis for column in members} == set(axes)]
-    if not whole:
-        if candidates and quantity in ("force", "torque"):  # Filling in the rest would invent a measurement.
-            missing = " or ".join(sorted(set(axes) - {column.axis for column in candidates[0]}))
-            raise DeftouchError(
-                f"The {quantity} in {quoted(candidates[0])} has no {missing} axis. Name all three alike, such as "
-                f"{', '.join(quantity[0] + axis for axis in axes)}, with zeros for an axis that was not measured."
-            )
-        return []
-    columns = [column for members in whole for column in members]
-    if len(columns) > len(axes):
-        raise DeftouchError(f"There is more than one {quantity}: {quoted(columns)}. Delete all but one set.")
-    return sorted(columns, key=lambda column: axes.index(column.axis))
+def _choose_fingertips(choice: Choice, sets: dict[str, list[Columns]]) -> None:
+    if len(sets["fingertips"]) == 1:
+        choice.columns["fingertips"] = sets["fingertips"][0]
+        return
+    at_fingers = [one for one in sets["force"] if _FINGER_WORDS.intersection(one[0].owner)]
+    torques = {one[0].owner: one for one in sets["torque"]}
+    if len(at_fingers) == 2 and all(one[0].owner in torques for one in at_fingers):
+        at_fingers.sort(key=lambda one: one[0].owner)  # Left comes before right.
+        choice.columns["fingertips"] = [column for one in at_fingers for column in one + torques[one[0].owner]]
+        for quantity in ("force", "torque"):
+            sets[quantity] = [one for one in sets[quantity] if one[0] not in choice.columns["fingertips"]]
 
 
-def _choose_clock(clocks: list[Column]) -> Column:
-    """A plain `time` wins over a `cycle_time`, and over a `date` beside it."""
-
-    def doubt(column: Column) -> tuple[bool, bool, bool]:
-        unknown_unit = bool(column.unit) and not find_unit("time", column.unit)
-        return unknown_unit, _words(column.name) == ["date"], bool(column.owner)
-
-    least = min(map(doubt, clocks))
-    best = [column for column in clocks if doubt(column) == least]
+def _choose_force(choice: Choice, sets: list[Columns], free: Columns, are_equal: Callable[..., bool]) -> None:
+    best = _distinct(_least(sets, lambda one: "raw" in one[0].owner), are_equal)
     if len(best) > 1:
-        raise DeftouchError(f"There is more than one time column: {quoted(best)}. Delete all but one.")
-    return best[0]
+        raise DeftouchError(f"There is more than one force. {_which('force', best)}")
+    partial = [column for column in free if column.quantity == "force" and not column.axis.isdigit()]
+    if best:
+        choice.columns["force"] = best[0]
+    elif len(partial) == 1 and (partial[0].axis == "z" or not (partial[0].axis or partial[0].owner)):
+        choice.columns["force"] = partial
+    elif "fingertips" not in choice.columns:
+        missing = " or ".join(sorted(set("xyz") - {column.axis for column in partial}))
+        if any(column.axis for column in partial) and missing:  # Filling in the rest would invent a measurement.
+            raise DeftouchError(
+                f"The force in {quoted(partial[:6])} has no {missing} axis. Name its columns "
+                f"{advice(line('force', ['a', 'b', 'c']), line('force', partial[-1].name))}."
+            )
+        raise NoForceError("It has no force columns.")
+
+
+def _choose_torque(choice: Choice, sets: list[Columns], free: Columns) -> None:
+    force = choice.columns["force"][0]
+    if sets := _beside(force, sets):
+        choice.columns["torque"] = sets[0]
+    elif partial := [c for c in free if c.quantity == "torque" and c.owner == force.owner and c.axis.isalpha()]:
+        choice.columns["torque"] = list({column.axis: column for column in partial}.values())
+        choice.warnings.append(f"The torque has only {quoted(partial)}. Its other axes are taken as zero.")
+
+
+def _choose_orientation(choice: Choice, sets: dict[str, list[Columns]], free: Columns, mapping: Mapping) -> None:
+    position, form = choice.columns["position"], mapping.orientation_form
+    if stated := choice.columns.pop("orientation", None):
+        sets = _whole_sets(stated) if form is None else defaultdict(list)
+    for kind in _FORMS:
+        if named := _beside(position[0], sets[kind]):
+            choice.columns["orientation"], choice.form = named[0], _FORMS[kind]
+            return
+    after = [column for column in free if 0 < column.index - max(one.index for one in position) <= 4]
+    angles = [column for column in after if _ANGLE_NAME.search(" ".join(words_of(column.name)))]
+    unordered = stated or next(iter(_beside(position[0], sets["unordered"])), angles)
+    forms = [name for name, width in ORIENTATION_WIDTHS.items() if width == len(unordered)]
+    if form in forms:
+        choice.columns["orientation"], choice.form = unordered, form or ""
+    elif forms:
+        choice.warnings.append(
+            f"The orientation in {quoted(unordered)} is left out, since its order is not known. Say how it is written "
+            f"{advice(*(line('orientation_form', name) for name in forms))}."
+        )
+    elif form:
+        raise DeftouchError(f"No columns are known to hold an orientation. Name them {advice('orientation = [...]')}.")
+
+
+def _beside(leader: Column, sets: list[Columns]) -> list[Columns]:
+    """The sets that belong with `leader`, best first: named and written alike, then next in the file."""
+    sides = {"left", "right", "raw"}
+    sets = [one for one in sets if sides.intersection(one[0].owner) == sides.intersection(leader.owner)]
+    return sorted(
+        sets,
+        key=lambda one: (
+            len(set(one[0].owner) ^ set(leader.owner)),
+            _case(one[0]) != _case(leader),
+            one[0].index < leader.index,
+            abs(one[0].index - leader.index),
+        ),
+    )
+
+
+def _doubt(columns: Columns) -> tuple[bool, bool]:
+    owner = columns[0].owner
+    return bool(owner) and not TOOL_WORDS.intersection(owner), "raw" in owner
+
+
+def _case(column: Column) -> bool:
+    return column.name[:1].isupper()
+
+
+def _least(items: list[Any], key: Callable[[Any], Any]) -> list[Any]:
+    least = min(map(key, items), default=None)
+    return [item for item in items if key(item) == least]
+
+
+def _distinct(sets: list[Columns], are_equal: Callable[[Columns, Columns], bool]) -> list[Columns]:
+    return sets[:1] if all(are_equal(sets[0], other) for other in sets[1:]) else sets
+
+
+def _which(key: str, sets: list[Columns]) -> str:
+    return f"Say which {advice(*(line(key, [column.name for column in one]) for one in sets[:4]))}."

@@ -1,24 +1,164 @@
 """One way in for every recording."""
 
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 from deftouch.core.episode import Episode
-from deftouch.core.errors import DeftouchError
-from deftouch.data.force_log import read_force_log
-from deftouch.data.store import load_episode
+from deftouch.core.errors import DeftouchError, NoForceError
+from deftouch.core.progress import Progress, silent
+from deftouch.data.formats.arrays import read_hdf5, read_npz, read_zarr
+from deftouch.data.formats.bags import read_bag
+from deftouch.data.formats.delimited import read_delimited
+from deftouch.data.formats.lerobot import INFO, read_lerobot, read_parquet
+from deftouch.data.formats.workbook import read_workbook
+from deftouch.data.log import episodes_of
+from deftouch.data.mapping import Mapping, MappingSource, read_mapping
+from deftouch.data.staging import unfinished
+from deftouch.data.store import MANIFEST, load_episode
+from deftouch.data.table import Table
+
+Sources = str | Path | Sequence[str | Path]
+Reader = Callable[[Path, Mapping], Iterator[Table]]
+BY_SUFFIX: dict[str, Reader] = {
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".log"), read_delimited),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
+    **dict.fromkeys((".bag", ".db3", ".mcap"), read_bag),
+    **dict.fromkeys((".h5", ".hdf5"), read_hdf5),
+    ".npz": read_npz,
+    ".zarr.zip": read_zarr,
+    ".parquet": read_parquet,
+}
+"""A file with any other name is read as delimited text, if it is asked for by name."""
+BY_MEMBER: dict[str, Reader] = {
+    INFO: read_lerobot,
+    "metadata.yaml": read_bag,
+    ".zgroup": read_zarr,
+    "zarr.json": read_zarr,
+}
+"""Folders that are one recording, by a file that they hold."""
 
 
-def read(path: str | Path) -> Episode:
-    """Read an episode's folder or a delimited force log. A log's `notes` label says what was understood or assumed."""
-    path = Path(path)
-    try:
-        if path.is_dir():
-            return load_episode(path)
-        if not path.is_file():
-            raise DeftouchError(f"There is no file or folder at {path}. Check the path.")
+def read(
+    path: str | Path,
+    *,
+    episode: int | None = None,
+    rate: float | None = None,
+    mapping: MappingSource = None,
+    cameras: bool = True,
+) -> Episode:
+    """Read one recording. Its labels `notes` and `warnings` say what was understood, assumed and left out.
+
+    Args:
+        path: A log, bag, dataset or folder of any format in docs/data.md.
+        episode: Which to read, from 0, where there are several.
+        rate: In Hz, for a recording without a clock.
+        mapping: A mapping file, or its keys as a dictionary.
+        cameras: Whether to decode images.
+    """
+    episodes = read_all(path, rate=rate, mapping=mapping, cameras=cameras)
+    if episode is not None:
+        if episode < 0 or (chosen := next(islice(episodes, episode, None), None)) is None:
+            raise DeftouchError(f"{path} has no episode {episode}. `deftouch inspect` lists them, from 0.")
+        return chosen
+    first, *others = islice(episodes, 2)
+    if others:
+        why = "".join(f" {warning}" for warning in first.labels.get("warnings", ()) if "restarts" in warning)
+        raise DeftouchError(
+            f"{path} holds more than one episode.{why} Choose one with --prompt-episode N, or in Python with "
+            "read(path, episode=N), or take them all with read_all(path)."
+        )
+    return first
+
+
+def read_all(
+    sources: Sources, *, rate: float | None = None, mapping: MappingSource = None, cameras: bool = True
+) -> Iterator[Episode]:
+    """Every episode of these files and folders, one at a time."""
+    return Recordings(sources, rate, mapping).each(cameras=cameras)
+
+
+class Recordings:
+    """The episodes of some files and folders, which can be gone through more than once."""
+
+    def __init__(self, sources: Sources, rate: float | None = None, mapping: MappingSource = None) -> None:
+        self.sources = [Path(one) for one in ([sources] if isinstance(sources, str | Path) else sources)]
+        if not self.sources:
+            raise DeftouchError("Give at least one file or folder.")
+        self._mapping = read_mapping(mapping, rate)
+        self._found = {path.resolve(): (source, path) for source in self.sources for path in _recordings_in(source)}
+        self.skipped: list[str] = []
+        """Why each file that was found in a folder, and holds no force, was passed over."""
+
+    def each(self, progress: Progress = silent, stage: str = "", *, cameras: bool = True) -> Iterator[Episode]:
+        return (episode for _, _, episode in self.named(progress, stage, cameras=cameras))
+
+    def named(
+        self, progress: Progress = silent, stage: str = "", *, cameras: bool = True
+    ) -> Iterator[tuple[Path, str, Episode]]:
+        """Each episode with the source that it was found in, and a name that tells it from the others."""
+        self.skipped, count = [], 0
+        for done, (source, path) in enumerate(self._found.values()):
+            progress(stage, done, len(self._found))
+            try:
+                for part, episode in self._episodes_in(path, cameras):
+                    count += 1
+                    progress(stage, done, len(self._found), part)
+                    yield source, f"{path}{part and f' ({part})'}", episode
+            except NoForceError as error:
+                if path == source:
+                    raise
+                self.skipped.append(str(error))
+        if not count:
+            raise NoForceError(" ".join([f"None of the {len(self.skipped)} files holds a force.", *self.skipped[:3]]))
+        progress(stage, len(self._found), len(self._found))
+
+    def _episodes_in(self, path: Path, cameras: bool) -> Iterator[tuple[str, Episode]]:
+        if (path / MANIFEST).is_file():
+            episode, stated = load_episode(path, cameras=cameras), self._mapping.first_load
+            yield "", replace(episode, labels=episode.labels | {"first_load": stated}) if stated else episode
+            return
         try:
-            return read_force_log(path)
+            for table in (_reader_of(path) or read_delimited)(path, self._mapping):
+                episodes = episodes_of(table, self._mapping, cameras=cameras)
+                ahead = list(islice(episodes, 2))
+                for number, episode in enumerate(chain(ahead, episodes)):
+                    within = [episode.labels.pop("part", ""), f"episode {number}" * (len(ahead) > 1)]
+                    part = ", ".join(filter(None, within))
+                    episode.labels.setdefault(
+                        "source", f"{path.resolve().name if path.is_dir() else path.name} {part}".strip()
+                    )
+                    yield part, episode
         except DeftouchError as error:
-            raise DeftouchError(f"Cannot read {path}. {error}") from None
-    except OSError as error:
-        raise DeftouchError(f"Cannot open {path}: {error.strerror}. Check the path and its permissions.") from error
+            raise type(error)(f"Cannot read {path}. {error}") from None
+        except OSError as error:
+            raise DeftouchError(f"Cannot open {path}: {error.strerror}. Check the path and its permissions.") from error
+
+
+def _reader_of(path: Path) -> Reader | None:
+    if path.is_dir():
+        return next((reader for member, reader in BY_MEMBER.items() if (path / member).is_file()), None)
+    return next((reader for suffix, reader in BY_SUFFIX.items() if path.name.lower().endswith(suffix)), None)
+
+
+def _recordings_in(source: Path) -> list[Path]:
+    if not source.is_file() and not source.is_dir():
+        killed = " A `convert` to it did not finish: run it again." if unfinished(source) else " Check the path."
+        raise DeftouchError(f"There is no file or folder at {source}.{killed}")
+    if not (found := [source] if source.is_file() else list(_walk(source, set()))):
+        raise NoForceError(f"{source} holds no episodes, and no files that end in {', '.join(BY_SUFFIX)}.")
+    return found
+
+
+def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
+    if (path / MANIFEST).is_file() or _reader_of(path):
+        yield path
+    elif path.is_dir() and (real := path.resolve()) not in seen:
+        seen.add(real)
+        is_our_run = (path / "summary.json").is_file() and (path / "episodes").is_dir()
+        members = [path / "episodes"] if is_our_run else path.iterdir()
+        for member in sorted(members, key=lambda one: re.sub(r"\d+", lambda digits: digits[0].zfill(20), one.name)):
+            if not member.name.startswith((".", "~$", "__MACOSX")):
+                yield from _walk(member, seen)

@@ -3,10 +3,8 @@
 import json
 import math
 import re
-import shutil
-import uuid
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +16,7 @@ from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.errors import DeftouchError
 from deftouch.core.signals import CAMERA_PREFIX
+from deftouch.data.staging import staged_folder
 from deftouch.data.video import is_video, read_video, write_video
 
 FORMAT_VERSION = 1
@@ -29,29 +28,24 @@ def save_episode(episode: Episode, folder: Path) -> None:
     """Write a new episode folder, which appears whole or not at all."""
     if folder.exists():
         raise DeftouchError(f"{folder} already exists, and an episode is never overwritten. Choose another folder.")
+    with staged_folder(folder, tidy=False) as draft:
+        write_episode(episode, draft)
+
+
+def write_episode(episode: Episode, folder: Path) -> None:
+    """For a folder that is itself staged."""
     manifest = _manifest_text(episode)
-    unfinished = folder.with_name(f".{uuid.uuid4().hex}.unfinished")
-    try:
-        unfinished.mkdir(parents=True)
-        for name, stream in episode.streams.items():
-            if _is_camera(name, stream):
-                write_video(stream.values, unfinished / f"{name}.mp4")
-                stream = Stream(stream.time, _checksums(stream.values))
-            _write_stream(stream, unfinished / f"{name}.parquet")
-        (unfinished / MANIFEST).write_text(manifest, encoding="utf-8")
-        unfinished.rename(folder)  # Fails if another writer's episode got there first.
-    except OSError as error:
-        raise DeftouchError(f"Cannot write the episode {folder}: {error}. Choose another folder.") from error
-    finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
+    folder.mkdir(exist_ok=True)
+    for name, stream in episode.streams.items():
+        if _is_camera(name, stream):
+            write_video(stream.values, folder / f"{name}.mp4")
+            stream = Stream(stream.time, _checksums(stream.values))
+        _write_stream(stream, folder / f"{name}.parquet")
+    (folder / MANIFEST).write_text(manifest, encoding="utf-8")
 
 
 def load_episode(folder: Path, *, cameras: bool = True) -> Episode:
     """Read back exactly what `save_episode` wrote or, without `cameras`, all but its videos."""
-    return _load(folder, lambda layout: cameras or not layout.get("video"))
-
-
-def _load(folder: Path, wanted: Callable[[dict[str, Any]], bool]) -> Episode:
     file = folder / MANIFEST
     try:
         if not file.is_file():
@@ -68,11 +62,9 @@ def _load(folder: Path, wanted: Callable[[dict[str, Any]], bool]) -> Episode:
         streams = {}
         for name, (shape, dtype) in layouts.items():
             file = folder / f"{name}.parquet"
-            if not wanted(layout := manifest["streams"][name]):
-                continue
-            if not layout.get("video"):
+            if not manifest["streams"][name].get("video"):
                 streams[name] = _read_stream(file, shape, dtype)
-            else:
+            elif cameras:
                 checksums, file = _read_stream(file, shape[:1], np.dtype(np.uint32)), folder / f"{name}.mp4"
                 streams[name] = Stream(checksums.time, read_video(file))
                 if not np.array_equal(_checksums(streams[name].values), checksums.values):
@@ -82,10 +74,6 @@ def _load(folder: Path, wanted: Callable[[dict[str, Any]], bool]) -> Episode:
             f"{file} is missing or damaged ({type(error).__name__}: {error}). Copy the episode again, or remove it."
         ) from error
     return Episode(streams, labels)
-
-
-def read_labels(folder: Path) -> dict[str, Any]:
-    return _load(folder, lambda layout: False).labels
 
 
 def list_episodes(dataset: Path) -> list[Path]:

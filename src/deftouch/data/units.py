@@ -1,5 +1,6 @@
 """The units that a log's header may name."""
 
+import math
 import re
 import unicodedata
 
@@ -8,7 +9,9 @@ _POUND_FORCE, _KILOGRAM_FORCE, _INCH, _FOOT = 4.4482216152605, 9.80665, 0.0254, 
 UNITS = {
     "time": {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0},
     "position": {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "in": _INCH, "ft": _FOOT},
-    "force": {"N": 1.0, "kN": 1e3, "mN": 1e-3, "lbf": _POUND_FORCE, "ozf": _POUND_FORCE / 16, "kgf": _KILOGRAM_FORCE},
+    "angle": {"rad": 1.0, "deg": math.pi / 180},
+    "force": {"N": 1.0, "kN": 1e3, "mN": 1e-3, "daN": 10.0, "lbf": _POUND_FORCE, "ozf": _POUND_FORCE / 16}
+    | {"klbf": 1e3 * _POUND_FORCE, "kgf": _KILOGRAM_FORCE, "gf": _KILOGRAM_FORCE / 1e3},
 }
 """Each unit's size in SI, by quantity. The SI unit comes first."""
 UNITS["torque"] = {
@@ -27,10 +30,15 @@ _OTHER_SPELLINGS = {
     "in": "inch inches",
     "N": "newton newtons",
     "lbf": "lb lbs",
+    "kgf": "kg",
+    "gf": "g grams",
+    "rad": "radian radians",
+    "deg": "degree degrees \N{DEGREE SIGN}",
     "N m": "newtonmetres newtonmeters",
     "lbf in": "inlbf inlb lbin",
     "lbf ft": "ftlbf ftlb lbft",
 }
+_UNCALIBRATED = {"count", "counts", "cnt", "ticks", "adc", "bits", "lsb", "v", "mv", "volt", "volts", "%", "px", "dyn"}
 
 
 def find_unit(quantity: str, written: str) -> str | None:
@@ -40,6 +48,11 @@ def find_unit(quantity: str, written: str) -> str | None:
         if spelling == _squeeze(unit) or spelling in _OTHER_SPELLINGS.get(unit, "").split():
             return unit
     return None
+
+
+def looks_like_unit(written: str) -> bool:
+    """Whether words that end a name say how it is measured, as `kN` and `counts` do and `base` does not."""
+    return _squeeze(written) in _UNCALIBRATED or any(find_unit(quantity, written) for quantity in UNITS)
 
 
 def _squeeze(unit: str) -> str:

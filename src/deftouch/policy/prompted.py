@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from deftouch.control.prompted import (
     wrench_features,
 )
 from deftouch.control.recall import Recall
+from deftouch.control.senses import Senses, nominal_opening
 from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, PromptError
@@ -42,7 +44,7 @@ class PromptedPolicy(BundlePolicy):
         super().__init__(bundle)
         if "turning" not in self._settings["sampling"]:
             raise DeftouchError(f"{bundle.folder} takes other inputs than this deftouch gives. Train it again.")
-        self._bundle = bundle
+        self._bundle, self.senses = bundle, Senses(**self._settings.get("senses", {}))
         self._encoder, self._planner = bundle.graph("encoder"), bundle.graph("planner")
         self.prompts: list[Prompt] = []
         self._tokens: list[Array] = []
@@ -87,9 +89,11 @@ class PromptedPolicy(BundlePolicy):
         self._rng = np.random.default_rng(0)
 
     def act(self, observation: Observation) -> Action:
-        if observation.opening is None:
-            raise DeftouchError(f"The {self.contract.task} policy needs a gripper that reports its opening.")
         self._recall.update(observation.pose, observation.wrench, observation.command.grip)
+        if not self.senses.opening:
+            observation = replace(observation, opening=nominal_opening(self._recall.grip_time))
+        elif observation.opening is None:
+            raise DeftouchError(f"The {self.contract.task} policy needs a gripper that reports its opening.")
         repeats = 1 if self._step else self.contract.history
         self._history.extend([observation] * repeats)
         self._recalled.extend([self._recall.features(self.contract.task)] * repeats)
@@ -100,17 +104,19 @@ class PromptedPolicy(BundlePolicy):
             actions, self._finished = self._planner.run(None, self._planner_inputs())
             self._chunk, self._grip = decode_actions(observation.pose, actions.astype(float))
         self._step += 1
-        planned = Action(self._chunk[:, index], self._grip[:, index], self._finished > 0.5)
+        grip = self._grip[:, index]
+        grip = grip if self.senses.grip else np.maximum(grip > 0.5, observation.command.grip)
+        planned = Action(self._chunk[:, index], grip, self._finished > 0.5)
         if self._sight is None:
             return planned
-        blind, notes = self._sight.blind, {"seen_place": self._sight.place.copy(), "blind": self._sight.blind}
+        blind = self._sight.blind
+        notes = {"seen_place": self._sight.place.copy(), "blind": blind}
         grip = np.where(blind, observation.command.grip, planned.grip)
         return Action(observation.pose.where(blind, planned.setpoint), grip, planned.done | blind, notes)
 
     def _planner_inputs(self) -> dict[str, Array]:
         observations = list(self._history)
         count, history, map_history = len(self._batch_tokens), len(observations), self._settings["map_history"]
-        has_touch = observations[-1].fingertip_wrench is not None and observations[-1].tactile is not None
 
         def past(name: str, steps: int = history) -> Array:
             return np.stack([getattr(observation, name) for observation in observations[-steps:]], axis=1)
@@ -121,23 +127,32 @@ class PromptedPolicy(BundlePolicy):
             np.stack([observation.pose.rotation for observation in observations], axis=1),
         )
         sent = np.stack([observation.command.setpoint.position for observation in observations], axis=1) - origin
-        maps = past("tactile", map_history) * 1e3 if has_touch else np.zeros((count, map_history, 2, *TACTILE_SHAPE))
+        to_stored = 1e3 if self.senses.tactile_scale is None else 1.0
+        touch = self.senses.touch_from(
+            None if observations[-1].fingertip_wrench is None else past("fingertip_wrench"),
+            None if observations[-1].tactile is None else past("tactile", map_history) * to_stored,
+        )
+        fingertips, maps = touch or (
+            np.zeros((count, history, 2, 6)),
+            np.zeros((count, history, 2, *TACTILE_SHAPE), "f"),
+        )
+        sent = sent if self.senses.commands else pose.position
         # One draw serves the whole batch, so that a trial does not depend on the batch that it is in.
         noise = self._settings["noise_scale"] * self._rng.standard_normal((1, CHUNK_STEPS, ACTION_SIZE))
         inputs = {
             "prompt": self._batch_tokens,
             "state": state_features(pose, sent, past("opening"), np.stack(list(self._recalled), axis=1)),
             "wrist": wrench_features(past("wrench")),
-            "fingertips": wrench_features(past("fingertip_wrench") if has_touch else np.zeros((count, history, 2, 6))),
-            "maps": maps,
-            "has_touch": np.full(count, has_touch),
+            "fingertips": wrench_features(fingertips),
+            "maps": maps[:, -map_history:],
+            "has_touch": np.full(count, touch is not None),
             "noise": noise.repeat(count, axis=0),
         }
         return {name: values.astype(np.float32, copy=False) for name, values in inputs.items()}
 
     def _encode(self, prompt: Prompt) -> Array:
         self._check_demands(prompt)
-        inputs = reference_inputs(prompt, **self._settings["sampling"])
+        inputs = reference_inputs(self.senses.of_prompt(prompt), **self._settings["sampling"])
         return self._encoder.run(None, {name: values[None].astype(np.float32) for name, values in inputs.items()})[0][0]
 
     def _check_demands(self, prompt: Prompt) -> None:

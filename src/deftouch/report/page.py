@@ -1,5 +1,6 @@
 """Fills a template in, and writes it as one file that needs no network."""
 
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -22,4 +23,11 @@ def write_page(template: str, path: Path, **values: Any) -> None:
     environment = Environment(loader=PackageLoader("deftouch.report"), autoescape=True, undefined=StrictUndefined)
     html = environment.get_template(template).render(signature=SIGNATURE, plotly=get_plotlyjs(), **values)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(html, "utf-8")
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        draft.write_text(html, "utf-8", "replace")
+        draft.replace(path)
+    except OSError as error:
+        raise DeftouchError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
 from deftouch.data.claim import require_empty
+from deftouch.data.mapping import MappingSource
 from deftouch.data.parts import parse_part
 from deftouch.data.read import read
 from deftouch.evaluation import ablations
@@ -41,6 +42,9 @@ def evaluate(
     noise_mm: float = 3.0,
     latency_ms: float | None = None,
     prompt: Episode | str | Path | None = None,
+    prompt_episode: int | None = None,
+    rate: float | None = None,
+    mapping: MappingSource = None,
     object: str | None = None,
     height_offset_mm: float = 0.0,
     cameras: bool = False,
@@ -58,8 +62,12 @@ def evaluate(
         require_empty(Path(out))
     chosen = _task_for(runner, task, fault)
     prompts: list[Prompt] = []
+    if not isinstance(prompt, str | Path) and (prompt_episode, rate, mapping) != (None, None, None):
+        raise DeftouchError("--prompt-episode, --rate and --mapping say how to read a prompt's file. Give --prompt.")
     if prompt is not None:
-        recording = prompt if isinstance(prompt, Episode) else read(prompt)
+        recording = prompt
+        if not isinstance(recording, Episode):
+            recording = read(recording, episode=prompt_episode, rate=rate, mapping=mapping, cameras=False)
         if isinstance(runner, BundlePolicy):
             runner = runner.prompted(recording)
         else:  # A user's own policy has had its prompt from its factory. This one is for the score.
@@ -89,6 +97,9 @@ def evaluate(
     if isinstance(runner, BundlePolicy) and not cameras and noise_mm > TRAINING_NOISE_RADIUS * 1e3:
         notes.append(f"Policies are trained for a target that is up to {TRAINING_NOISE_RADIUS * 1e3:g} mm off.")
     if isinstance(runner, PromptedPolicy):
+        if runner.senses.tactile_scale is not None:
+            wrist_only = True
+            notes.append("The policy learned touch from a sensor that is not simulated, so it runs on the wrist alone.")
         if cameras:
             backbone(runner, progress=progress)
             runner = runner.with_cameras()

@@ -4,13 +4,16 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from deftouch.core.errors import PromptError, needing_extra, require_choice, require_range
+from deftouch.core.episode import Episode
+from deftouch.core.errors import DeftouchError, PromptError, needing_extra, require_choice, require_range
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
-from deftouch.data.store import list_episodes, load_episode, read_labels
+from deftouch.data.mapping import MappingSource
+from deftouch.data.read import Recordings, Sources
 from deftouch.evaluation.held_out import CAMERA_LINES, LINES, Report, verdicts
 from deftouch.policy.backbone import ALL_CORES, Backbone, BackboneName
 from deftouch.policy.bundle import Contract
@@ -18,13 +21,14 @@ from deftouch.policy.prompted import PromptedPolicy
 from deftouch.sim.scenes import MAX_SEED
 from deftouch.sim.tasks.assembly import PARTS
 from deftouch.sim.tasks.catalog import PROMPTED_TASKS, make_assembly_task, make_task
+from deftouch.sim.tasks.prompted import PROMPTED_PERIOD
 from deftouch.workflows.backbone import prepared
 from deftouch.workflows.check import require_trainable
 from deftouch.workflows.evaluate import evaluate
 from deftouch.workflows.load import load
 
-MAX_TRAINING_EPISODES = 2500
-"""Datasets are held in memory, at about 3 MB an episode."""
+STIFFNESS_RANGE = (200.0, 3000.0)
+MAX_NAMED = 20
 
 
 def train_assembly(
@@ -47,7 +51,8 @@ def train_assembly(
     if preset == "default":
         preset = "scratch" if built_in else "adapt"
     config = PRESETS[preset]
-    contract = train_corma(chosen, Path(out), seed, config, _command("assembly", [task], seed, preset), progress)
+    command = _command("assembly", [task], seed=seed, preset=preset)
+    contract = train_corma(chosen, Path(out), seed, config, command, progress)
     results = {
         rig: _closing_result(Path(out), rig, progress, rig=rig, episodes=config.closing_trials)
         for rig in ("fine", "arm")
@@ -58,44 +63,70 @@ def train_assembly(
 
 
 def train_prompt(
-    datasets: str | Path | Sequence[str | Path],
+    datasets: Sources,
     out: str | Path,
     *,
     seed: int = 0,
     preset: str = "default",
+    task: str | None = None,
+    start: str | Path | None = None,
+    stiffness: float | None = None,
+    rate: float | None = None,
+    mapping: MappingSource = None,
     progress: Progress = silent,
 ) -> Contract:
     """Pretrain CTP's prompt encoder, train the policy, and leave a bundle in `out`. Run it again to resume.
 
-    If any episode has cameras, the policy also learns to find the object. The contract's `held_out` holds the report.
+    `datasets` is anything that `read` takes. `start` is a policy to fine-tune, and `stiffness` [N/m] replaces the
+    task's. The contract's `trained_on` says how the data was understood, and its `held_out` holds the report.
     """
     require_range("seed", seed, 0, MAX_SEED)
-    sources = [datasets] if isinstance(datasets, str | Path) else datasets
-    folders = list(dict.fromkeys(folder.resolve() for source in sources for folder in list_episodes(Path(source))))
-    require_range("The number of episodes", len(folders), 2, MAX_TRAINING_EPISODES)
-    labels = [read_labels(folder) for folder in folders]
-    name, cameras = str(labels[0].get("task")), any("object_xy" in one for one in labels)
-    require_choice("task to train prompts for", name, PROMPTED_TASKS)
+    first = None if start is None else load(start)
+    if first is not None and not isinstance(first, PromptedPolicy):
+        raise DeftouchError(f"{start} is not a prompted policy. Start from {', '.join(PROMPTED_TASKS)} or your own.")
+    if task is not None:
+        require_choice("task to train prompts for", task, PROMPTED_TASKS)
+    if stiffness is not None:
+        require_range("stiffness", stiffness, *STIFFNESS_RANGE)
+    recordings = Recordings(datasets, rate, mapping)
     with needing_extra("train", "Training"):
         from deftouch.learn.ctp.config import PRESETS, preset_for
-        from deftouch.learn.ctp.train import train_ctp
+        from deftouch.learn.ctp.survey import survey
+        from deftouch.learn.ctp.train import Recipe, train_ctp
     require_choice("preset", preset, PRESETS)
-    config, command, backbone = preset_for(preset, name), _command("prompt", sources, seed, preset), None
-    if cameras:
+    found = survey(recordings.each(progress, "surveying", cameras=False), task, PROMPTED_PERIOD)
+    found.left_out.extend(recordings.skipped)
+    require_choice("task to train prompts for", found.task, PROMPTED_TASKS)
+    config, control, backbone = preset_for(preset, found.task), make_task(found.task).control, None
+    if first is not None:
+        config = config.for_fine_tuning()
+    if stiffness is not None:
+        control = replace(control, gains=replace(control.gains, stiffness=stiffness))
+    if found.cameras:
         backbone = Backbone(prepared(BackboneName(config.locator.model, config.locator.layers), progress), ALL_CORES)
-    control = make_task(name).control
-    contract, held_out = train_ctp(folders, name, control, Path(out), seed, config, backbone, command, progress)
+    options = {"task": task, "from": start, "stiffness": stiffness, "rate": rate}
+    options["mapping"] = mapping if isinstance(mapping, str | Path) else None
+    command = _command("prompt", recordings.sources, seed=seed, preset=preset, **options)
+    recipe = Recipe(control, config, seed, first.folder if first else None, backbone, command)
+    contract, places = train_ctp(
+        recordings.each(progress, "reading", cameras=found.cameras), found, recipe, Path(out), progress
+    )
+    wanted = set(places[: config.closing_trials])
+    held_out = [
+        found.prepared(recording, place, control)
+        for place, recording in enumerate(islice(recordings.each(cameras=False), max(wanted, default=-1) + 1))
+        if place in wanted
+    ]
     report = _held_out_report(load(Path(out)), held_out, config.closing_trials, progress)
     contract = replace(contract, held_out=contract.held_out | {"report": report, "verdicts": verdicts(report)})
     contract.write(Path(out))
     return contract
 
 
-def _held_out_report(policy: PromptedPolicy, held_out: list[Path], trials: int, progress: Progress) -> Report:
+def _held_out_report(policy: PromptedPolicy, held_out: list[Episode], trials: int, progress: Progress) -> Report:
     """The same simulated trials on unseen objects, prompted by held-out episodes, under each ablation."""
     prompts = []
-    for folder in held_out[:trials]:
-        episode = load_episode(folder, cameras=False)
+    for episode in held_out:
         with suppress(PromptError):  # It may lie just outside the trained range.
             policy.prompted(episode)
             prompts.append(episode)
@@ -116,7 +147,9 @@ def _closing_result(policy: Policy | Path, label: str, progress: Progress, **opt
     return {key: value for key, value in summary.items() if key not in ("policy", "trials")}
 
 
-def _command(method: str, inputs: Sequence[str | Path], seed: int, preset: str) -> str:
+def _command(method: str, inputs: Sequence[str | Path], **options: object) -> str:
     """Bundles get shared, so it names files without their folders."""
-    names = [Path(source).name for source in inputs]
-    return shlex.join(["deftouch", "train", method, *names, "--out", "DIR", "--seed", str(seed), "--preset", preset])
+    words = ["deftouch", "train", method, *(Path(source).name for source in inputs[:MAX_NAMED]), "--out", "DIR"]
+    for name, value in options.items():
+        words += [] if value is None else [f"--{name}", Path(str(value)).name]
+    return shlex.join(words)

@@ -1,13 +1,17 @@
 """CTP's sizes and settings. The defaults are what works best on two cores; `paper` has the paper's."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from deftouch.learn.vision.locator import LocatorConfig
+
+FINE_TUNING_STEPS = 2000
 
 
 @dataclass(frozen=True)
 class CtpConfig:
+    touch: bool = True
+    """Whether there are fingertip sensors to encode. The dataset decides."""
     uniform_frames: int = 32
     farthest_frames: int = 32
     crop_to_stroke: bool = True
@@ -59,6 +63,11 @@ class CtpConfig:
     locator: LocatorConfig = LocatorConfig()  # noqa: RUF009
     closing_trials: int = 36
     """For each line of the held-out report."""
+
+    def for_fine_tuning(self) -> "CtpConfig":
+        epochs = None if self.epochs is None else (0, self.epochs[1] // 4)
+        rates: dict[str, Any] = {"learning_rate": self.learning_rate / 2, "encoder_rate": self.encoder_rate / 2}
+        return replace(self, pretraining_steps=0, steps=min(self.steps, FINE_TUNING_STEPS), epochs=epochs, **rates)
 
 
 PAPER = CtpConfig(

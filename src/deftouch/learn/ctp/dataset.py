@@ -1,9 +1,7 @@
-"""Demonstrations as training samples: windows of one episode, each with a prompt from another of its behaviour."""
+"""Demonstrations as training samples: windows of one episode, each with a prompt from another like it."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,21 +13,23 @@ from deftouch.contact.stroke import over_normalised_time
 from deftouch.contact.understanding import understand_prompt
 from deftouch.control.prompted import CHUNK_STEPS, encode_actions, reference_inputs, state_features, wrench_features
 from deftouch.control.recall import Recall
+from deftouch.control.senses import nominal_opening
 from deftouch.core.arrays import Array
+from deftouch.core.control_spec import ControlSpec
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
-from deftouch.core.progress import Progress
-from deftouch.data.store import load_episode
+from deftouch.core.signals import TACTILE_SHAPE
 from deftouch.learn.ctp.config import CtpConfig
 from deftouch.learn.ctp.model import FORCE_HORIZON, Targets
+from deftouch.learn.ctp.pairing import contact_signature, pair
 from deftouch.learn.ctp.prompt_encoder import References
 from deftouch.learn.ctp.retrieval import Windows
+from deftouch.learn.ctp.survey import Survey, require_enough
+from deftouch.learn.shelf import Shelf, Shelved
 from deftouch.learn.vision.looks import Looks
 
-NEEDED_STREAMS = ("pose", "wrench", "command", "opening", "fingertip_wrench", "tactile_mm")
 FINISHED_TIME = 0.4
-HELD_OUT_EVERY = 20
 RETELLINGS = 12
 LOGGED_SHARE = 0.5
 """Of prompts, which are shown as other hardware would give them."""
@@ -38,137 +38,166 @@ STROKE_SHARE = 0.4
 """Of windows, which are drawn from around the stroke. The others come from anywhere."""
 
 
+class _Kept(NamedTuple):
+    place: int
+    """Among the recordings."""
+    windows: Shelved
+    maps: Shelved | None
+    reference: Shelved
+    retellings: Shelved
+    stroke: slice
+    demands: dict[str, float]
+
+
 class Demonstrations:
-    """Every episode's frames, held in memory. One behaviour in twenty is held out."""
+    """Every episode's samples, which stay on a shelf until a batch needs them. One in twenty is held out."""
 
     def __init__(
         self,
-        folders: Sequence[Path],
-        task: str,
-        period: float,
+        recordings: Iterable[Episode],
+        survey: Survey,
+        control: ControlSpec,
         config: CtpConfig,
-        looks: Looks | None,
-        progress: Progress,
+        shelf: Shelf,
+        looks: Looks | None = None,
     ) -> None:
         """`looks` is given each episode that says where its object was."""
-        self._config, self._task, self._period = config, task, period
+        self._config, self._task, self._period = config, survey.task, control.period
+        self._senses, self._shelf = survey.senses, shelf
         self.sampling: dict[str, Any] = {
             "uniform": config.uniform_frames,
             "farthest": config.farthest_frames,
             "crop": config.crop_to_stroke,
             "turning": config.turning,
         }
-        self._frames: list[dict[str, Array]] = []
-        self._references: list[dict[str, Array]] = []
-        self._logged: list[list[dict[str, Array]]] = []
-        self._strokes: list[slice] = []
-        self._demands: list[dict[str, float]] = []
-        behaviours = defaultdict(list)
-        for index, folder in enumerate(folders):
-            episode = load_episode(folder, cameras=looks is not None)
+        self.left_out = list(survey.left_out)
+        self.reach = np.zeros((2, 3))
+        """The corners of the box that holds every position and set-point."""
+        self._kept: list[_Kept] = []
+        behaviours, signatures = [], []
+        for place, recording in enumerate(recordings):
+            if place not in survey.usable:
+                continue
             try:
-                _check_episode(episode, task, period)
-                recalled, engaged = _recall(episode, task, period)
-                self._add(episode, recalled, understand_prompt(episode, task, period))
+                episode = survey.prepared(recording, place, control)
+                prompt = understand_prompt(episode, self._task, self._period)
+                recalled, engaged, grip_time = _recall(episode, self._task, self._period)
                 if looks is not None and "object_xy" in episode.labels:
-                    looks.add(index, episode, engaged)
+                    looks.add(len(self._kept), episode, engaged)
             except DeftouchError as error:
-                raise DeftouchError(f"Cannot train on {folder}. {error}") from error
-            behaviours[episode.labels["behaviour"]].append(index)
-            progress("reading", index + 1, len(folders))
+                self.left_out.append(f"{recording.labels.get('source', f'Episode {place}')}: {error}")
+                continue
+            self._add(place, episode, recalled, grip_time, prompt)
+            behaviours.append(None if (behaviour := episode.labels.get("behaviour")) is None else str(behaviour))
+            signatures.append(contact_signature(prompt, self._task))
+        require_enough(len(self._kept), self.left_out)
 
-        groups = [group for group in behaviours.values() if len(group) > 1]
-        if not groups:
-            raise DeftouchError("Training needs two or more episodes of a behaviour: one to prompt and one to copy.")
-        self._partners = {index: [other for other in group if other != index] for group in groups for index in group}
-        held_out = groups[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY]
+        self._partners, held_out, self.paired_by_label = pair(behaviours, np.array(signatures))
         self.held_out = [index for group in held_out for index in group]
-        self.held_out_prompts = [group[0] for group in held_out]
+        self.held_out_places = [self._kept[group[0]].place for group in held_out]
         self.training = sorted(self._partners.keys() - self.held_out)
-        self.unpaired = len(folders) - len(self._partners)
-        self.training_frames = sum(len(self._frames[index]["actions"]) for index in self.training)
+        self.training_frames = sum(len(self._kept[index].windows) for index in self.training)
 
     def demand_ranges(self) -> dict[str, tuple[float, float]]:
-        columns = {name: [self._demands[index][name] for index in self.training] for name in self._demands[0]}
+        columns = {name: [self._kept[index].demands[name] for index in self.training] for name in self._kept[0].demands}
         return {name: (min(values), max(values)) for name, values in columns.items()}
 
     def references(self, episodes: Sequence[int], rng: np.random.Generator) -> References:
         views = [
-            self._logged[index][rng.integers(len(self._logged[index]))] if bare else self._references[index]
+            kept.retellings[int(rng.integers(len(kept.retellings)))] if bare else kept.reference[0]
             for index, bare in zip(episodes, rng.random(len(episodes)) < LOGGED_SHARE, strict=True)
+            for kept in [self._kept[index]]
         ]
-        return References(*(_tensor(np.stack([view[name] for view in views])) for name in References._fields))
+        fields = {
+            name: _tensor(np.stack([view[name] for view in views])) for name in References._fields if name != "maps"
+        }
+        maps = self._blank_maps(*fields["time"].shape)
+        for at, view in enumerate(views):
+            if "maps" in (view.dtype.names or ()):
+                maps[at] = _tensor(view["maps"].copy())
+        return References(**fields, maps=maps)
 
     def batch(self, pool: Sequence[int], rng: np.random.Generator) -> tuple[References, Windows, Targets]:
         config = self._config
         episodes = rng.choice(pool, config.references_per_batch)
         references = self.references([rng.choice(self._partners[index]) for index in episodes], rng)
         references.present[torch.from_numpy(rng.random(len(episodes)) < NO_TOUCH_SHARE), 1:] = 0.0
-        samples = [self._windows(index, rng) for index in episodes]
-        fields = {name: _tensor(np.concatenate([sample[name] for sample in samples])) for name in samples[0]}
-        fields["has_touch"] = _tensor(rng.random(len(fields["state"])) >= NO_TOUCH_SHARE)
+        records, maps = zip(*(self._windows(self._kept[index], rng) for index in episodes), strict=True)
+        rows = np.concatenate(records)
+        fields = {name: _tensor(rows[name].copy()) for name in rows.dtype.names or ()}
+        fields["maps"] = (
+            _tensor(np.concatenate(maps)) if self._senses.tactile else self._blank_maps(len(rows), config.map_history)
+        )
+        fields["has_touch"] = _tensor((rng.random(len(rows)) >= NO_TOUCH_SHARE) & self._senses.touch)
         return (
             references,
             Windows(*map(fields.__getitem__, Windows._fields)),
             Targets(*map(fields.__getitem__, Targets._fields)),
         )
 
-    def _windows(self, index: int, rng: np.random.Generator) -> dict[str, Array]:
-        frames, stroke, count = self._frames[index], self._strokes[index], self._config.windows_per_reference
-        length = len(frames["actions"])
-        around_stroke = rng.integers(max(stroke.start - self._config.history, 0), stroke.stop, count)
-        now = np.where(rng.random(count) < STROKE_SHARE, around_stroke, rng.integers(length, size=count))
-        past = _steps_around(now, 1 - self._config.history, 1, length)
-        wrenches = frames["wrenches"]
-        return {
-            "state": frames["state"][now],
-            "wrist": wrenches[past, 0],
-            "fingertips": wrenches[past, 1:],
-            "maps": frames["maps"][past[:, -self._config.map_history :]],
-            "actions": frames["actions"][now],
-            "wrench_change": wrenches[_steps_around(now, 1, FORCE_HORIZON + 1, length)] - wrenches[now, None],
-            "finished": (length - now) * self._period <= FINISHED_TIME,
-        }
+    def _blank_maps(self, count: int, frames: int) -> Tensor:
+        shape = (count, frames, 2, *TACTILE_SHAPE)
+        return torch.zeros(shape) if self._senses.tactile else torch.zeros(()).expand(shape)
 
-    def _add(self, episode: Episode, recalled: Array, prompt: Prompt) -> None:
-        streams = {name: stream.values for name, stream in episode.streams.items()}
-        pose, length = Pose.from_vector(streams["pose"]), len(streams["pose"])
-        past = _steps_around(np.arange(length), 1 - self._config.history, 1, length)
-        future = _steps_around(np.arange(length), 0, CHUNK_STEPS, length)
-        previous_setpoint = np.vstack([pose.position[:1], streams["command"][:-1, :3]])
+    def _windows(self, kept: _Kept, rng: np.random.Generator) -> tuple[Array, Array | None]:
+        count, length = self._config.windows_per_reference, len(kept.windows)
+        around_stroke = rng.integers(max(kept.stroke.start - self._config.history, 0), kept.stroke.stop, count)
+        now = np.where(rng.random(count) < STROKE_SHARE, around_stroke % length, rng.integers(length, size=count))
+        recent = _steps_around(now, 1 - self._config.map_history, 1, length)
+        return kept.windows[now], None if kept.maps is None else kept.maps[recent]
+
+    def _add(self, place: int, episode: Episode, recalled: Array, grip_time: Array, prompt: Prompt) -> None:
+        streams, senses = {name: stream.values for name, stream in episode.streams.items()}, self._senses
+        pose, now = Pose.from_vector(streams["pose"]), np.arange(length := len(streams["pose"]))
+        past, future = (_steps_around(now, *span, length) for span in ((1 - self._config.history, 1), (0, CHUNK_STEPS)))
+        sent = np.vstack([pose.position[:1], streams["command"][:-1, :3]]) if senses.commands else pose.position
+        opening = streams["opening"] if senses.opening else nominal_opening(grip_time)
         meant = streams.get("intent", streams["command"])
         # With cameras, positions count from where the demonstrator saw the object, as they will from where it is seen.
         origin = np.append(episode.labels.get("aim_xy", [0.0, 0.0]), 0.0)
-        from_origin = Pose(pose.position - origin, pose.rotation)
-        self._frames.append(
-            {
-                "state": state_features(
-                    from_origin[past], previous_setpoint[past] - origin, streams["opening"][past], recalled[past]
-                ),
-                "wrenches": wrench_features(
-                    np.concatenate([streams["wrench"][:, None], streams["fingertip_wrench"]], 1)
-                ),
-                "maps": streams["tactile_mm"],
-                "actions": encode_actions(pose, Pose.from_vector(meant[:, :7])[future], meant[future, 7]),
-            }
+        touch = senses.touch_from(streams.get("fingertip_wrench"), streams.get(senses.map_stream))
+        fingertips = touch[0] if touch else np.zeros((length, 2, 6))
+        wrenches = wrench_features(np.concatenate([streams["wrench"][:, None], fingertips], axis=1))
+        windows = {
+            "state": state_features(
+                Pose(pose.position - origin, pose.rotation)[past], sent[past] - origin, opening[past], recalled[past]
+            ),
+            "wrist": wrenches[past, 0],
+            "fingertips": wrenches[past, 1:],
+            "actions": encode_actions(pose, Pose.from_vector(meant[:, :7])[future], meant[future, 7]),
+            "wrench_change": wrenches[_steps_around(now, 1, FORCE_HORIZON + 1, length)] - wrenches[:, None],
+            "finished": ((length - now) * self._period <= FINISHED_TIME).astype(np.float32),
+        }
+        retellings = _retellings(prompt, self._task, np.random.default_rng(len(self._kept)))
+        kept = _Kept(
+            place,
+            self._shelf.put_rows(windows),
+            self._shelf.put(touch[1].astype(np.float16)) if touch and senses.tactile else None,
+            self._shelve([senses.of_prompt(prompt)]),
+            self._shelve(retellings),
+            prompt.stroke,
+            prompt.demands,
         )
-        self._references.append(reference_inputs(prompt, **self.sampling))
-        retellings = _retellings(prompt, self._task, np.random.default_rng(len(self._logged)))
-        self._logged.append([reference_inputs(retold, **self.sampling) for retold in retellings])
-        self._strokes.append(prompt.stroke)
-        self._demands.append(prompt.demands)
+        self._kept.append(kept)
+        corners = np.vstack([self.reach, pose.position - origin, meant[:, :3] - origin])
+        self.reach = np.array([corners.min(axis=0), corners.max(axis=0)])
+
+    def _shelve(self, prompts: Sequence[Prompt]) -> Shelved:
+        inputs = [reference_inputs(prompt, **self.sampling) for prompt in prompts]
+        has_maps = self._senses.tactile and "tactile_mm" in prompts[0].frames
+        names = [name for name in References._fields if has_maps or name != "maps"]
+        return self._shelf.put_rows({name: np.stack([one[name] for one in inputs]) for name in names})
 
 
-def _recall(episode: Episode, task: str, period: float) -> tuple[Array, Array]:
-    """What a policy would have recalled in each period, and whether it had touched or grasped by then."""
+def _recall(episode: Episode, task: str, period: float) -> list[Array]:
+    """In each period: what a policy would have recalled, whether it had engaged, and the time since it closed."""
     pose, wrench = Pose.from_vector(episode.streams["pose"].values), episode.streams["wrench"].values
     grip, recall = episode.streams["command"].values[:, 7], Recall(1, period)
-    features, engaged = [], []
+    steps = []
     for step in range(len(wrench)):
         recall.update(pose[step : step + 1], wrench[step, None], grip[max(step - 1, 0), None])
-        features.append(recall.features(task)[0])
-        engaged.append(recall.engaged[0])
-    return np.array(features), np.array(engaged)
+        steps.append((recall.features(task)[0], recall.engaged[0], recall.grip_time[0]))
+    return [np.array(field) for field in zip(*steps, strict=True)]
 
 
 def _retellings(prompt: Prompt, task: str, rng: np.random.Generator) -> list[Prompt]:
@@ -195,18 +224,3 @@ def _steps_around(now: Array, first: int, stop: int, length: int) -> Array:
 
 def _tensor(values: Array) -> Tensor:
     return torch.from_numpy(values).float()
-
-
-def _check_episode(episode: Episode, task: str, period: float) -> None:
-    if episode.labels.get("task") != task or episode.labels.get("wrench_frame") != "tool":
-        raise DeftouchError(f"It is not a recording of {task} in the tool's frame, as `deftouch collect` writes them.")
-    missing = [name for name in NEEDED_STREAMS if name not in episode.streams]
-    if missing or "behaviour" not in episode.labels:
-        raise DeftouchError(f"It lacks {', '.join(missing) or 'a behaviour label'}.")
-    clock = episode.streams["pose"].time
-    for name in NEEDED_STREAMS:
-        stream = episode.streams[name]
-        if len(stream.time) != len(clock) or not np.allclose(np.diff(stream.time), period):
-            raise DeftouchError(f"Its stream {name} does not have one sample every {period:g} s.")
-        if not np.isfinite(stream.values).all():
-            raise DeftouchError(f"Its stream {name} has values that are not finite.")

@@ -44,7 +44,7 @@ class PromptEncoder(nn.Module):
     def __init__(self, config: CtpConfig) -> None:
         super().__init__()
         width = self._width = config.encoder_width
-        self._tokens, self._by_time = config.prompt_tokens, config.tokens_by_time
+        self._tokens, self._by_time, self._touch = config.prompt_tokens, config.tokens_by_time, config.touch
         self._middles = torch.arange(config.prompt_tokens)[:, None] + 0.5
         self.map_encoder = MapEncoder(config.map_network, width // 2)
         self.fingertip_encoder = mlp(WRENCH_SIZE, width, width // 2)
@@ -60,7 +60,9 @@ class PromptEncoder(nn.Module):
         self, time: Tensor, motion: Tensor, wrist: Tensor, fingertips: Tensor, maps: Tensor, present: Tensor
     ) -> Tensor:
         """(batch, tokens, width), in time order."""
-        fingers = torch.cat([self.map_encoder(maps), self.fingertip_encoder(fingertips)], dim=-1) + self.side
+        fingers = self.side.expand(*time.shape, -1, -1)
+        if self._touch:
+            fingers = fingers + torch.cat([self.map_encoder(maps), self.fingertip_encoder(fingertips)], dim=-1)
         optional = torch.cat([self.motion_encoder(motion)[:, :, None], fingers], dim=2)
         optional = torch.where(present[:, None, :, None] > 0.5, optional, self.absent).flatten(0, 1)
         query, wrist = optional[:, :1], self.wrist_encoder(wrist).flatten(0, 1)[:, None]
@@ -75,7 +77,7 @@ class PromptEncoder(nn.Module):
 class PromptDecoder(nn.Module):
     def __init__(self, config: CtpConfig) -> None:
         super().__init__()
-        width = config.width
+        width, self._touch = config.width, config.touch
         self.queries = nn.Parameter(
             sinusoid(torch.linspace(0, 1, config.uniform_frames + config.farthest_frames), width)
         )
@@ -90,12 +92,14 @@ class PromptDecoder(nn.Module):
         frames = self.queries + self.attention(self.queries.expand(len(tokens), -1, -1), tokens + self.places)
         wrenches = self.wrenches(frames).unflatten(-1, (3, WRENCH_SIZE))
         has_motion, has_touch = whole.present[:, 0], whole.present[:, 1]
-        return {
+        losses = {
             "motion": _error(self.trajectory(frames), whole.motion, has_motion),
             "wrist": functional.mse_loss(wrenches[:, :, 0], whole.wrist),
-            "fingertips": _error(wrenches[:, :, 1:], whole.fingertips, has_touch),
-            "maps": _error(self.maps(frames), whole.maps.flatten(2) / MAP_SCALE_MM, has_touch),
         }
+        if self._touch:
+            losses["fingertips"] = _error(wrenches[:, :, 1:], whole.fingertips, has_touch)
+            losses["maps"] = _error(self.maps(frames), whole.maps.flatten(2) / MAP_SCALE_MM, has_touch)
+        return losses
 
 
 def _error(estimate: Tensor, target: Tensor, known: Tensor) -> Tensor:

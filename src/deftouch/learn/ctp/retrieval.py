@@ -49,7 +49,7 @@ class Retrieval(nn.Module):
         width, steps = config.width, config.steps_per_token
         self._per_sensor = per_sensor = config.history // steps
         self._counts = [per_sensor, per_sensor, per_sensor, 2 * config.map_history]
-        self._direct_wrench = config.direct_wrench
+        self._direct_wrench, self._touch = config.direct_wrench, config.touch
         self.state_encoder = mlp(steps * STATE_SIZE, 2 * width, width)
         self.wrist_encoder = mlp(steps * WRENCH_SIZE, width, width)
         self.fingertip_encoder = mlp(steps * 2 * WRENCH_SIZE, width, width)
@@ -64,13 +64,13 @@ class Retrieval(nn.Module):
 
     def forward(self, prompt: Tensor, windows: Windows) -> Tensor:
         """The condition c_t (batch, 512). `prompt` has one row for each equal run of windows."""
-        touch = windows.has_touch[:, None, None]
-        tokens = [
-            self.state_encoder(self._grouped(windows.state)),
-            self.wrist_encoder(self._grouped(windows.wrist)),
-            touch * self.fingertip_encoder(self._grouped(windows.fingertips)),
-            touch * self.map_encoder(windows.maps).flatten(1, 2),
-        ]
+        tokens = [self.state_encoder(self._grouped(windows.state)), self.wrist_encoder(self._grouped(windows.wrist))]
+        if self._touch:
+            touch = windows.has_touch[:, None, None]
+            tokens.append(touch * self.fingertip_encoder(self._grouped(windows.fingertips)))
+            tokens.append(touch * self.map_encoder(windows.maps).flatten(1, 2))
+        else:
+            tokens.append(torch.zeros_like(tokens[0][:, :1]).expand(-1, sum(self._counts[2:]), -1))
         online, prompt = torch.cat(tokens, dim=1) + self.token_places, prompt + self.prompt_places
         for layer in self.layers:
             online = layer(online, prompt)

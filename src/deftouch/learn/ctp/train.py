@@ -1,66 +1,72 @@
 """CTP's two stages, and the export of their result."""
 
-import hashlib
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from deftouch.control.senses import Senses
 from deftouch.core.control_spec import ControlSpec
+from deftouch.core.episode import Episode
+from deftouch.core.errors import DeftouchError
+from deftouch.core.pose import Pose
 from deftouch.core.progress import Progress
 from deftouch.learn.ctp.config import CtpConfig
 from deftouch.learn.ctp.dataset import Demonstrations
 from deftouch.learn.ctp.model import CtpModel
 from deftouch.learn.ctp.prompt_encoder import PromptDecoder
+from deftouch.learn.ctp.survey import Survey
 from deftouch.learn.export import export_graph, export_weights
 from deftouch.learn.fitting import Fitter
+from deftouch.learn.shelf import Shelf
 from deftouch.learn.vision.looks import Looks
 from deftouch.learn.vision.train import train_locator
 from deftouch.learn.workspace import Workspace, digest
 from deftouch.policy.backbone import Backbone
-from deftouch.policy.bundle import Contract
+from deftouch.policy.bundle import WEIGHTS_FILE, Contract
 
 MASKED_SHARE = 0.5
 HELD_OUT_BATCHES = 20
+WORKSPACE_MARGIN = 0.01
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides the result, beside the data."""
+
+    control: ControlSpec
+    config: CtpConfig
+    seed: int = 0
+    start: Path | None = None
+    """A bundle whose weights are the first ones."""
+    backbone: Backbone | None = None
+    command: str = ""
 
 
 def train_ctp(
-    folders: Sequence[Path],
-    task: str,
-    control: ControlSpec,
-    out: Path,
-    seed: int,
-    config: CtpConfig,
-    backbone: Backbone | None,
-    command: str,
-    progress: Progress,
-) -> tuple[Contract, list[Path]]:
-    """Return the bundle's contract, and one episode of each held-out behaviour."""
-    # By content, so that a moved dataset resumes, and so that no episode is prompted by a copy of itself.
-    unique = {digest(sorted(folder.iterdir())): folder for folder in folders}
-    folders, looks = list(unique.values()), None if backbone is None else Looks(backbone)
-    data = Demonstrations(folders, task, control.period, config, looks, progress)
-    workspace = Workspace(
-        out,
-        {
-            "task": task,
-            "dataset": hashlib.sha256("".join(unique).encode()).hexdigest(),
-            "seed": seed,
-            "settings": asdict(config),
-        },
-    )
+    recordings: Iterable[Episode], survey: Survey, recipe: Recipe, out: Path, progress: Progress
+) -> tuple[Contract, list[int]]:
+    """Return the bundle's contract, and the place of one recording of each held-out behaviour."""
+    config, seed, senses = replace(recipe.config, touch=survey.senses.touch), recipe.seed, survey.senses
     torch.manual_seed(seed)
+    model = _first_model(config, recipe.start)
+    settings = {"task": survey.task, "dataset": survey.digest, "seed": seed, "settings": asdict(config)}
+    settings |= {"gains": asdict(recipe.control.gains), "start": recipe.start and digest([recipe.start / WEIGHTS_FILE])}
+    workspace = Workspace(out, settings)
+    shelf = Shelf(out)
+    looks = None if recipe.backbone is None else Looks(recipe.backbone, shelf)
+    data = Demonstrations(recordings, survey, recipe.control, config, shelf, looks)
     fitter = Fitter(workspace, seed, config.weight_decay, progress)
     vision = None
     vision_scores: dict[str, Any] = {}
     if looks is not None and looks.of(data.training):
         vision, vision_scores = train_locator(looks, data.training, data.held_out, config.locator, fitter, out)
-    del looks
-    model = CtpModel(config)
     pretraining_steps, steps = _step_counts(config, data)
 
     decoder = PromptDecoder(config)
@@ -90,17 +96,10 @@ def train_ctp(
     _export(model.eval(), data, out)
     contract = Contract(
         method="ctp",
-        task=task,
+        task=survey.task,
         part=None,
-        control=control,
-        inputs={
-            "pose": "m, wxyz",
-            "wrench": "N, N m",
-            "opening": "m",
-            "fingertip_wrench": "N, N m; optional",
-            "tactile": "m; optional",
-        }
-        | ({} if vision is None else {"images": "RGB bytes; optional"}),
+        control=_covering(recipe.control, data),
+        inputs=_inputs(senses) | ({} if vision is None else {"images": "RGB bytes; optional"}),
         history=config.history,
         execution={
             "sampling": data.sampling,
@@ -108,9 +107,10 @@ def train_ctp(
             "executed_steps": config.executed_steps,
             "noise_scale": config.noise_scale,
             "vision": vision,
+            "senses": asdict(senses),
         },
-        trained_on=data.demand_ranges() | {"episodes": len(data.training), "unpaired_episodes": data.unpaired},
-        made_by=workspace.provenance(command),
+        trained_on=data.demand_ranges() | _account(data, survey),
+        made_by=workspace.provenance(recipe.command),
         held_out={
             "flow_loss": _flow_loss(model, data, data.held_out),
             "flow_loss_in_training": _flow_loss(model, data, data.training),
@@ -119,7 +119,49 @@ def train_ctp(
     )
     contract.write(out)
     progress("export", 1, 1)
-    return contract, [folders[index] for index in data.held_out_prompts]
+    return contract, data.held_out_places
+
+
+def _first_model(config: CtpConfig, start: Path | None) -> CtpModel:
+    model = CtpModel(config)
+    if start is not None:
+        try:
+            model.load_state_dict(load_file(start / WEIGHTS_FILE))
+        except (OSError, SafetensorError) as error:
+            raise DeftouchError(f"{start / WEIGHTS_FILE} is missing or damaged. Copy the bundle again.") from error
+        except RuntimeError as error:
+            raise DeftouchError(f"{start} has other sizes than this preset. Give its own --preset.") from error
+    return model
+
+
+def _inputs(senses: Senses) -> dict[str, str]:
+    optional = {
+        "opening": "m",
+        "fingertip_wrench": "N, N m; optional",
+        "tactile": "m; optional" if senses.tactile_scale is None else "as recorded; optional",
+    }
+    return {"pose": "m, wxyz", "wrench": "N, N m"} | {k: unit for k, unit in optional.items() if getattr(senses, k)}
+
+
+def _covering(control: ControlSpec, data: Demonstrations) -> ControlSpec:
+    """The task's workspace, widened where the demonstrations left it."""
+    limits, (low, high) = control.limits, data.reach
+    low = np.where(low < limits.workspace_low, low - WORKSPACE_MARGIN, limits.workspace_low)
+    high = np.where(high > limits.workspace_high, high + WORKSPACE_MARGIN, limits.workspace_high)
+    return replace(
+        control, limits=replace(limits, workspace_low=tuple(low.tolist()), workspace_high=tuple(high.tolist()))
+    )
+
+
+def _account(data: Demonstrations, survey: Survey) -> dict[str, Any]:
+    pairing = "by behaviour label" if data.paired_by_label else "by the likeness of their contact, for want of labels"
+    return {
+        "episodes": len(data.training),
+        "left_out": data.left_out,
+        "target_in_logs": survey.target.as_vector().tolist(),
+        "tool_in_logs": Pose(np.zeros(3), survey.tool).as_vector().tolist(),
+        "notes": [*survey.notes, f"Episodes prompt each other {pairing}."],
+    }
 
 
 def _step_counts(config: CtpConfig, data: Demonstrations) -> tuple[int, int]:
@@ -148,4 +190,6 @@ def _export(model: CtpModel, data: Demonstrations, out: Path) -> None:
         ("encoder", model.encoder, references._asdict(), ["prompt"]),
         ("planner", model.planner, planner_inputs, ["actions", "finished"]),
     ):
-        export_graph(module, {key: (value[:2], 0) for key, value in inputs.items()}, outputs, out / f"{name}.onnx")
+        export_graph(
+            module, {key: (value[:2].contiguous(), 0) for key, value in inputs.items()}, outputs, out / f"{name}.onnx"
+        )

@@ -12,13 +12,14 @@ from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.signals import CAMERA_NAMES, CAMERA_PREFIX
+from deftouch.learn.shelf import Shelf, Shelved
 from deftouch.policy.backbone import Backbone
 
 
 class Looks:
-    def __init__(self, backbone: Backbone) -> None:
-        self.backbone = backbone
-        self._by_episode: dict[int, list[tuple[Tensor, Tensor, Tensor]]] = {}
+    def __init__(self, backbone: Backbone, shelf: Shelf) -> None:
+        self.backbone, self._shelf = backbone, shelf
+        self._by_episode: dict[int, Shelved] = {}
 
     def add(self, index: int, episode: Episode, engaged: Array) -> None:
         """`engaged` says, for each of the episode's periods, whether the hand has touched or grasped."""
@@ -29,15 +30,20 @@ class Looks:
         steps = np.searchsorted(pose.time, first.time[:MAX_LOOKS]).clip(max=len(engaged) - 1)
         steps = steps[: max((~engaged[steps]).sum(), 1)]
         tokens = self.backbone(np.stack([one.values[: len(steps)] for one in cameras if one], axis=1))
-        hands, truth = hand_features(Pose.from_vector(pose.values[steps])), torch.tensor(episode.labels["object_xy"])
-        self._by_episode[index] = [
-            (seen, hand, truth) for seen, hand in zip(torch.tensor(tokens).half(), torch.tensor(hands), strict=True)
-        ]
+        fields = {
+            "tokens": tokens.astype(np.float16),
+            "hand": hand_features(Pose.from_vector(pose.values[steps])),
+            "truth": np.tile(np.float32(episode.labels["object_xy"]), (len(steps), 1)),
+        }
+        self._by_episode[index] = self._shelf.put_rows(fields)
 
-    def of(self, episodes: Sequence[int]) -> list[tuple[Tensor, Tensor, Tensor]]:
-        """Each look's tokens, hand features and the object's true place."""
-        return [look for index in episodes for look in self._by_episode.get(index, [])]
+    def of(self, episodes: Sequence[int]) -> list[tuple[Shelved, int]]:
+        """Where each of their looks is kept."""
+        kept = [self._by_episode[index] for index in episodes if index in self._by_episode]
+        return [(looks, row) for looks in kept for row in range(len(looks))]
 
 
-def stacked(looks: Sequence[tuple[Tensor, Tensor, Tensor]]) -> list[Tensor]:
-    return [torch.stack(field).float() for field in zip(*looks, strict=True)]
+def stacked(looks: Sequence[tuple[Shelved, int]]) -> list[Tensor]:
+    """Their tokens, hand features and the object's true place."""
+    records = [kept[row] for kept, row in looks]
+    return [torch.from_numpy(np.stack([one[name] for one in records])).float() for name in ("tokens", "hand", "truth")]

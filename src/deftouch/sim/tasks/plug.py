@@ -15,7 +15,7 @@ from deftouch.sim.geometry.solids import PLATE_THICKNESS, add_plate
 from deftouch.sim.physics import BOX, SLIDE, add_friction_joint, add_mass
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Conditions, Scene, Scenes
-from deftouch.sim.tasks.prompted import PromptedStage, PromptedTask, draw_hand
+from deftouch.sim.tasks.prompted import PROMPTED_PERIOD, PromptedStage, PromptedTask, draw_hand
 
 SEATED_WITHIN = 0.0005
 ON_AXIS_WITHIN = 0.0025
@@ -35,7 +35,7 @@ class PlugTask(PromptedTask):
     name = "plug"
     rigid_pair = ("fixture", "held")
     control = ControlSpec(
-        period=0.05,
+        period=PROMPTED_PERIOD,
         gains=Gains(1000.0, 450.0, 15.0, 5.0, turn_stiffness=1.5, turn_damping=0.6),
         limits=Limits(
             force=40.0,

@@ -11,6 +11,7 @@ from deftouch.core.episode import Stream
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Conditions, Scene, Scenes, draw_gain_scale
 
+PROMPTED_PERIOD = 0.05
 GAIN_SPREAD, MAX_DEAD_ZONE = 0.1, 0.2
 IN_HAND_SHARE = 0.2
 """Of training scenes."""

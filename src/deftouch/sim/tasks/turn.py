@@ -18,7 +18,7 @@ from deftouch.sim.geometry.solids import Section, extruded, polygon_around, poly
 from deftouch.sim.physics import BOX, HINGE, SLIDE, add_friction_joint, add_mass
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Conditions, Scene, Scenes
-from deftouch.sim.tasks.prompted import PromptedStage, PromptedTask, draw_hand
+from deftouch.sim.tasks.prompted import PROMPTED_PERIOD, PromptedStage, PromptedTask, draw_hand
 
 ANGLE_RANGE = np.radians([45.0, 180.0])
 TURNED_WITHIN = np.radians(10.0)
@@ -91,7 +91,7 @@ class TurnTask(PromptedTask):
     name = "turn"
     rigid_pair = ("stand", "tool")
     control = ControlSpec(
-        period=0.05,
+        period=PROMPTED_PERIOD,
         gains=Gains(1000.0, 200.0, 15.0, 3.0, turn_stiffness=5.0, turn_damping=1.0),
         limits=Limits(
             force=50.0,

@@ -16,7 +16,7 @@ from deftouch.core.pose import Pose
 from deftouch.sim.physics import BOX, HINGE, SLIDE, add_contact_sensor, add_mass
 from deftouch.sim.rigs.base import FORCE_WINDOW, Rig
 from deftouch.sim.scenes import Conditions, Scene, Scenes, in_disc
-from deftouch.sim.tasks.prompted import PromptedStage, PromptedTask, draw_hand
+from deftouch.sim.tasks.prompted import PROMPTED_PERIOD, PromptedStage, PromptedTask, draw_hand
 
 REGION = np.array([0.1, 0.04])
 CELL = 0.002
@@ -69,7 +69,7 @@ class WipeTask(PromptedTask):
     name = "wipe"
     view = (-0.05, 0.0, 0.26)
     control = ControlSpec(
-        period=0.05,
+        period=PROMPTED_PERIOD,
         gains=Gains(stiffness=1000.0, damping=200.0, angular_stiffness=15.0, angular_damping=3.0),
         limits=Limits(
             force=50.0,

@@ -1,0 +1,25 @@
+"""Writes a dataset out as the plainest logs that a robot might keep: a pose and one wrench, without labels.
+
+python examples/write_logs.py DATASET FOLDER
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import deftouch
+
+dataset, folder = map(Path, sys.argv[1:])
+folder.mkdir(parents=True)
+for number, episode in enumerate(deftouch.read_all(dataset)):
+    pose, wrench = episode.streams["pose"], episode.streams["wrench"]
+    rows = np.column_stack([pose.time, pose.values, wrench.values])
+    np.savetxt(
+        folder / f"wipe_{number:04d}.csv",
+        rows,
+        "%.6f",
+        ",",
+        header="t,x,y,z,qw,qx,qy,qz,fx,fy,fz,tx,ty,tz",
+        comments="",
+    )

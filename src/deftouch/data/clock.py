@@ -1,0 +1,194 @@
+"""When each row was recorded, and where one recording ends and the next begins."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from deftouch.contact.resampling import typical_step
+from deftouch.core.arrays import Array
+from deftouch.core.errors import DeftouchError
+from deftouch.data.columns import Columns
+from deftouch.data.dates import DateError, nanoseconds_of
+from deftouch.data.mapping import Mapping, advice, line
+from deftouch.data.names import Column, words_of
+from deftouch.data.table import Rows
+from deftouch.data.units import UNITS, find_unit
+
+# What a clock without a unit must step by, to be believed in seconds. One in ms at up to 2 kHz steps by
+# more, and a spreadsheet's clock in days at 1 Hz or faster steps by less.
+PLAUSIBLE_STEP_S = (1.5e-5, 0.5)
+SURELY_NANOSECONDS = 5e5
+"""In microseconds, this step would be slower than any force sensor."""
+UNIX_SECONDS = (1e9, 4e9)
+RESTART_STEPS, RESTART_S = 20, 0.25
+"""A clock that goes back by more than both of these, or to its start, has restarted."""
+_SAMPLED_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Clock:
+    origin_ns: int
+    elapsed: Array
+    """For each row [s], or NaN."""
+    note: str
+    name: str = ""
+
+
+def likely_clocks(clocks: Columns) -> Columns:
+    """A plain `time` wins over a `cycle_time`, a `date` and a temperature `T`."""
+
+    def doubt(column: Column) -> tuple[bool, ...]:
+        unknown_unit = bool(column.unit) and not find_unit("time", column.unit)
+        words = words_of(column.name)
+        return unknown_unit, words == ["date"], bool(column.owner), "header" in words, column.name[:2].strip() == "T"
+
+    whole = [column for column in clocks if not _is_fraction(column, clocks)]
+    least = min(map(doubt, whole), default=None)
+    return [column for column in whole if doubt(column) == least]
+
+
+def fraction_of(clock: Column, names: list[str]) -> int | None:
+    """The column of nanoseconds that goes with one of whole seconds."""
+    if match := re.fullmatch(r"(|.*[\W_])secs?", clock.name, re.IGNORECASE):
+        pattern = re.compile(re.escape(match[1]) + "(n|nano)secs?", re.IGNORECASE)
+        return next((index for index, name in enumerate(names) if pattern.fullmatch(name)), None)
+    return None
+
+
+def read_clock(
+    candidates: Columns, names: list[str], rows: Rows, count: int, mapping: Mapping, counter: Array | None
+) -> Clock:
+    """The clock on which the candidates agree. The rate stands in for one that is absent, unusable or coarse."""
+    clocks, errors = [], []
+    for column in candidates:
+        try:
+            clocks.append(_clock_of(column, fraction_of(column, names), rows, mapping))
+        except DeftouchError as error:
+            errors.append(error)
+    spans = [float(np.nanmax(clock.elapsed) - np.nanmin(clock.elapsed)) for clock in clocks if len(clocks) > 1]
+    if spans and not np.allclose(spans, spans[0], rtol=0.02, atol=0.02):
+        options = advice(*(line("time", clock.name) for clock in clocks))
+        raise DeftouchError(f"There is more than one time column, and they disagree. Say which to use {options}.")
+    if clocks and not (mapping.rate_hz and _is_coarse(clocks[0])):
+        return clocks[0]
+    if mapping.rate_hz:
+        return _nominal(count, mapping.rate_hz, counter)
+    if errors:
+        raise errors[0]
+    raise DeftouchError(
+        "It has no time column. Give its rate, as in --rate 500, or name the column "
+        f"{advice(line('time', 'clock'), line('rate_hz', 500))}."
+    )
+
+
+def restarts(time: Array) -> Array:
+    """The rows at which the clock begins again. Smaller steps back are samples that arrived out of turn."""
+    steps = np.diff(time)
+    back = np.flatnonzero(steps < 0)
+    if not len(back) or not (steps > 0).any():  # A file may have its newest row first.
+        return back[:0]
+    step = typical_step(time)
+    to_start = (time[back + 1] <= time[0] + step / 2) & (-steps[back] > 1.5 * step)
+    return back[to_start | (-steps[back] > max(RESTART_STEPS * step, RESTART_S))] + 1
+
+
+def stray_stamps(time: Array) -> Array:
+    """The rows whose stamp is far from both neighbours', which follow each other."""
+    steps = np.diff(time)
+    back = np.flatnonzero(steps < 0)
+    near: Array = np.union1d(back, back + 1)
+    near = near[(near > 0) & (near < len(steps))]
+    if not len(near):
+        return near
+    far, across = max(RESTART_STEPS * typical_step(time), RESTART_S), time[near + 1] - time[near - 1]
+    return near[(np.abs(steps[near]) > 2 * far) & (across >= 0) & (across < far)]
+
+
+def _clock_of(column: Column, fraction: int | None, rows: Rows, mapping: Mapping) -> Clock:
+    origin, elapsed, unit = _stamps(column, rows)
+    if fraction is not None:
+        elapsed, unit = elapsed + rows.any_kind(fraction).cast(pa.float64()).to_numpy() / 1e9, "s"
+    step, how = typical_step(elapsed), "as dates" if unit == "ns" else ""
+    if not step and np.isfinite(elapsed).sum() > 1:
+        raise DeftouchError(
+            f"Column {column.name!r} holds the same time in every row. Save it with more digits, or give --rate."
+        )
+    if not unit and not (unit := mapping.time_unit or find_unit("time", column.unit) or ""):
+        if column.unit:
+            options = advice(*(line("time_unit", name) for name in UNITS["time"]))
+            raise DeftouchError(f"Column {column.name!r} has the unknown time unit {column.unit!r}. Give it {options}.")
+        unit, how = _unit_from_values(column, origin, step, mapping.rate_hz)
+    size = UNITS["time"][unit]
+    origin_ns = int(origin) * round(size * 1e9) + round(origin % 1 * size * 1e9)
+    note = f"Read the time from {column.name!r}, {how or f'in {unit}'}."
+    return Clock(origin_ns, elapsed if size == 1 else elapsed / (1 / size), note, column.name)
+
+
+def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
+    """The first stamp, each row's distance from it, and their unit if they are dates."""
+    if column.index in rows.numbers:
+        stamps = rows.numbers[column.index]
+        if not (known := np.isfinite(stamps)).any():
+            raise DeftouchError(f"Column {column.name!r} holds no times. Record again, or give --rate.")
+        first = float(stamps[known.argmax()])
+        return first, np.where(known, stamps - first, np.nan), ""
+    cells, unit = rows.exact[column.index], ""
+    known = (pc.not_equal(cells, "") if pa.types.is_string(cells.type) else cells.is_valid()).fill_null(False)
+    places, cells = np.flatnonzero(known.to_numpy()), cells.filter(known)
+    try:
+        if pa.types.is_timestamp(cells.type):
+            whole, unit = cells.cast(pa.timestamp("ns", cells.type.tz)).cast(pa.int64()).to_numpy(), "ns"
+        elif ":" in str(cells[0].as_py()):
+            whole, unit = nanoseconds_of(cells), "ns"
+        else:
+            whole = cells.cast(pa.int64()).to_numpy()
+    except (DateError, pa.ArrowException, IndexError) as error:
+        row = getattr(error, "row", None)
+        what = f"{rows.place(places[row])} holds {cells[row].as_py()[:40]!r}, {error}" if row is not None else error
+        raise DeftouchError(
+            f"Column {column.name!r} is not all numbers or all dates: {what}. Write stamps like "
+            "2025-03-14T09:26:53.589 or in seconds, or give --rate."
+        ) from None
+    elapsed = np.full(len(known), np.nan)
+    elapsed[places] = whole - whole[0]
+    return int(whole[0]), elapsed, unit
+
+
+def _unit_from_values(column: Column, first: float, step: float, rate: float | None) -> tuple[str, str]:
+    sizes = {unit: size for unit, size in UNITS["time"].items() if unit != "min"}
+    for unit, size in sizes.items():
+        if UNIX_SECONDS[0] <= first * size < UNIX_SECONDS[1] and step * size < PLAUSIBLE_STEP_S[1] * 4:
+            return unit, f"in {unit}, as its Unix time shows"
+        if rate and 0.7 < step * size * rate < 1.4:
+            return unit, f"in {unit}, as the rate shows"
+    if not step or (PLAUSIBLE_STEP_S[0] <= step < PLAUSIBLE_STEP_S[1] and first < UNIX_SECONDS[1]):
+        return "s", "assuming s where no unit is given"
+    if step >= SURELY_NANOSECONDS:
+        return "ns", "in ns, as the size of its steps shows"
+    likely = "ns" if step >= 1e5 else "us" if step >= 200 else "ms"
+    raise DeftouchError(
+        f"Column {column.name!r} advances by {step:g} a row, which is unlikely to be seconds. Give its unit in the "
+        f"header, as in '{column.name} [{likely}]', or {advice(line('time_unit', likely), line('time_unit', 's'))}."
+        + (" If it is a spreadsheet's days, convert it to seconds." if step < PLAUSIBLE_STEP_S[0] else "")
+    )
+
+
+def _nominal(count: int, rate: float, counter: Array | None) -> Clock:
+    clock = Clock(0, np.arange(count) / rate, f"Took the rows to be evenly spaced, at {rate:g} Hz.")
+    if counter is None or not np.isfinite(counter).all() or typical_step(counter) != 1:
+        return clock
+    steps = np.diff(counter)
+    counted = np.r_[0, np.where(steps > 0, steps, 1).cumsum()]
+    return replace(clock, elapsed=counted / rate, note=f"Took the time from the sequence number, at {rate:g} Hz.")
+
+
+def _is_coarse(clock: Clock) -> bool:
+    return len(clock.elapsed) > 1 and bool((np.diff(clock.elapsed[:_SAMPLED_ROWS]) == 0).mean() > 0.4)
+
+
+def _is_fraction(column: Column, clocks: Columns) -> bool:
+    names = [one.name for one in clocks]
+    return any((at := fraction_of(one, names)) is not None and clocks[at] is column for one in clocks)

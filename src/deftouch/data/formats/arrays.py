@@ -1,0 +1,166 @@
+"""Named arrays: .npz files, HDF5 as robomimic writes it, and Zarr replay buffers."""
+
+import json
+import math
+import re
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deftouch.core.arrays import Array
+from deftouch.core.errors import DeftouchError, needing_extra, refusing_damage
+from deftouch.data.blocks import TOUCH_WORDS, require_loadable
+from deftouch.data.mapping import Mapping
+from deftouch.data.names import words_of
+from deftouch.data.preamble import stated_in
+from deftouch.data.table import Block, Rows, Table, listing, rows_of
+
+MAX_COLUMNS = 256
+"""A wider array is a block."""
+Arrays = dict[str, Any]
+"""Each has a shape and a dtype, and gives a NumPy array when it is sliced."""
+
+
+def read_npz(path: Path, mapping: Mapping) -> Iterator[Table]:
+    with refusing_damage("NumPy archive"), path.open("rb") as file:
+        require_loadable("It", sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
+        file.seek(0)
+        archive, arrays = np.load(file), {}
+        for name in archive:
+            with suppress(ValueError):  # It holds a pickle, which is never loaded.
+                arrays[name] = np.asarray(archive[name])
+    yield from _tables(arrays, {})
+
+
+def read_hdf5(path: Path, mapping: Mapping) -> Iterator[Table]:
+    with needing_extra("formats", "An HDF5 file"):
+        import h5py
+    with refusing_damage("HDF5 file"), h5py.File(path, "r") as file:
+        members: dict[str, Any] = {"": file}
+        file.visititems(members.__setitem__)
+        arrays = {name: member for name, member in members.items() if isinstance(member, h5py.Dataset) and member.size}
+        yield from _tables(arrays, {key: value for one in members.values() for key, value in one.attrs.items()})
+
+
+def read_zarr(path: Path, mapping: Mapping) -> Iterator[Table]:
+    with needing_extra("formats", "A Zarr store"):
+        import zarr
+    with refusing_damage("Zarr store"):
+        store = (
+            zarr.storage.LocalStore(path, read_only=True) if path.is_dir() else zarr.storage.ZipStore(path, mode="r")
+        )
+        root = zarr.open_group(store, mode="r")
+        files = [one.relative_to(path).as_posix() for one in path.rglob("*z*") if path.is_dir()] or (
+            zipfile.ZipFile(path).namelist()
+        )
+        arrays, attributes, unread = Arrays(), dict(root.attrs), []
+        # One by one, since listing a group fails as a whole on images in a codec that is not installed.
+        for name in sorted({file.rpartition("/")[0] for file in files if re.search(r"/(\.za\w+|zarr\.json)$", file)}):
+            try:
+                attributes |= dict((member := root[name]).attrs)
+                arrays |= {name: member} if isinstance(member, zarr.Array) else {}
+            except (ValueError, TypeError):
+                unread.append(f"The array {name!r} is left out, as its codec or type is not known.")
+        for table in _tables(arrays, attributes):
+            yield replace(table, warnings=unread)
+
+
+def array_table(arrays: Arrays, span: slice = slice(None), names: dict[str, list[str]] | None = None) -> Table:
+    """A column for each entry of a vector, by its name in `names` or by its number. Arrays of one length are a part."""
+    take = cache(lambda name: _taken(arrays, name, span))
+    columns: list[tuple[str, str, int]] = []
+    blocks = {}
+    for name, array in arrays.items():
+        shape, numeric = tuple(array.shape[1:]), array.dtype.kind in "biuf"
+        width, is_touch = math.prod(shape), bool(TOUCH_WORDS.intersection(words_of(name)))
+        if not shape or (width == 1 and numeric):
+            columns.append((name, name, 0))
+        elif numeric and ((is_touch and width > 12) or width > MAX_COLUMNS or len(shape) > 2):
+            is_image = array.dtype == np.uint8 and len(shape) == 3 and 3 in (shape[0], shape[2])
+            blocks[name] = Block(shape, is_image, partial(take, name), array.shape[0])
+        elif numeric:
+            titles = (names or {}).get(name) or _titles(name, width, take)
+            columns += [(f"{name}{title}", name, at) for at, title in enumerate(titles)]
+
+    def load(numeric: Sequence[int], others: Sequence[int]) -> Rows:
+        wanted = {index: columns[index] for index in (*numeric, *others)}
+        values = {index: take(name).reshape(len(take(name)), -1)[:, at] for index, (_, name, at) in wanted.items()}
+        if texts := [wanted[index][0] for index in numeric if values[index].dtype.kind not in "biuf"]:
+            raise DeftouchError(f"{texts[0]!r} does not hold numbers.")
+        return rows_of({at: one.astype(str) if one.dtype.kind in "SO" else one for at, one in values.items()}, numeric)
+
+    def found() -> str:
+        sizes = [(len(range(array.shape[0])[span]), *array.shape[1:]) for array in arrays.values()]
+        return listing([f"{name} ({' x '.join(map(str, size))})" for name, size in zip(arrays, sizes, strict=True)])
+
+    parts = [arrays[name].shape[0] for _, name, _ in columns]
+    return Table([title for title, _, _ in columns], load, lambda: found() or "no arrays", parts, blocks)
+
+
+def _taken(arrays: Arrays, name: str, span: slice) -> Array:
+    array = arrays[name]
+    require_loadable(name, len(range(array.shape[0])[span]) * math.prod(array.shape[1:]) * array.dtype.itemsize)
+    with refusing_damage("sound array"):
+        return np.asarray(array[span])
+
+
+def _titles(name: str, width: int, take: Any) -> list[str]:
+    """A state whose middle six values are two axes of a rotation is a pose, and then a gripper's opening."""
+    if width in (9, 10) and words_of(name)[-1:] in (["state"], ["states"]):
+        axes = take(name)[:, 3:9].reshape(-1, 2, 3)
+        if np.allclose(axes @ axes.swapaxes(1, 2), np.eye(2), atol=0.01):
+            return [*(f".pose[{at}]" for at in range(9)), ".opening"][:width]
+    return [f"[{at}]" for at in range(width)]
+
+
+def _tables(members: Arrays, attributes: dict[str, Any]) -> Iterator[Table]:
+    """Episodes are numbered groups, or stretches between the ends that an array lists, or else the whole."""
+    attributes = attributes | {name: one[()] for name, one in members.items() if not one.shape}
+    stated = stated_in(dict(_remarks(attributes)))
+    arrays = {name: one for name, one in members.items() if one.shape and one.shape[0]}
+    for name, record in list(arrays.items()):
+        arrays |= {f"{name}/{field}": np.asarray(record[:])[field] for field in record.dtype.names or ()}
+    if ends := next((name for name in arrays if words_of(name)[-2:] == ["episode", "ends"]), None):
+        tables = _between_ends(arrays, ends)
+    else:
+        groups: dict[tuple[int, str], Arrays] = defaultdict(dict)
+        for name, array in arrays.items():
+            if match := re.fullmatch(r"((?:.*/)?(?:demo|episode|ep|trial|traj\w*?|run)[_-]?(\d+))/(.+)", name, re.I):
+                groups[int(match[2]), match[1]][match[3]] = array
+        numbered = (replace(array_table(groups[key]), labels={"part": key[1]}) for key in sorted(groups))
+        tables = numbered if groups else iter([array_table(arrays)])
+    for table in tables:
+        yield replace(table, mapping=stated)
+
+
+def _between_ends(arrays: Arrays, name_of_ends: str) -> Iterator[Table]:
+    ends = [0, *np.asarray(arrays[name_of_ends][:]).ravel().astype(int).tolist()]
+    length = Counter(one.shape[0] for name, one in arrays.items() if not name.startswith("meta/")).most_common(1)[0][0]
+    if ends[-1] != length or (np.diff(ends) < 0).any():
+        raise DeftouchError(f"Its episodes end at {ends[-1]}, but its arrays have {length} rows. Copy it again.")
+    steps = {name.removeprefix("data/"): one for name, one in arrays.items() if one.shape[0] == length}
+    behaviours = [one[:] for name, one in arrays.items() if "behavio" in name.lower() and one.shape == (len(ends) - 1,)]
+    for number, (start, stop) in enumerate(pairwise(ends)):
+        if stop > start:
+            labels = {"behaviour": str(np.asarray(behaviours[0]).astype(str)[number])} if behaviours else {}
+            yield replace(array_table(steps, slice(start, stop)), labels=labels | {"part": f"episode {number}"})
+
+
+def _remarks(attributes: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """As `key: value`, from any depth of an attribute that holds JSON."""
+    for key, value in attributes.items():
+        value = value.decode(errors="replace") if isinstance(value, bytes) else value
+        with suppress(ValueError):
+            value = json.loads(value) if isinstance(value, str) else value
+        if isinstance(value, dict):
+            yield from _remarks(value)
+        elif np.isscalar(value):
+            yield f"The attribute {key!r}", f"{key.rpartition('/')[2]}: {value!s}"

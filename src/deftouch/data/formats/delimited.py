@@ -1,0 +1,197 @@
+"""Delimited text as people save it. It is read a few megabytes at a time, so that only the numbers stay in memory."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from deftouch.core.errors import DeftouchError
+from deftouch.data.formats.header import HEAD_BYTES, SEPARATORS, Header, find_header, holds_cells, split
+from deftouch.data.formats.numerals import NUMBER, Cells
+from deftouch.data.mapping import Mapping
+from deftouch.data.names import is_known
+from deftouch.data.table import Rows, Table, listing
+
+MAX_BYTES = 2_000_000_000
+STRETCH_BYTES = 16_000_000
+_Split = dict[int, pa.ChunkedArray]
+
+
+def read_delimited(path: Path, mapping: Mapping) -> Iterator[Table]:
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise DeftouchError(f"It is {size / 1e9:.1f} GB, and the limit is {MAX_BYTES / 1e9:g} GB. Split the log.")
+    yield text_table(lambda: path.open("rb"), mapping)
+
+
+def text_table(open_text: Callable[[], IO[bytes]], mapping: Mapping) -> Table:
+    with open_text() as file:
+        head = file.read(HEAD_BYTES)
+    if b"\0" in head:
+        raise DeftouchError("It is binary, or text that is not UTF-8. Save the log as CSV in UTF-8.")
+    lines = _lines(head)
+    if not any(line.strip() for line in lines):
+        raise DeftouchError("It is empty. Give a log with a header such as t,fx,fy,fz and a row for each sample.")
+    stated = [value if isinstance(value, list) else [value] for value in vars(mapping).values()]
+    mapped = {name.lower() for names in stated for name in names if isinstance(name, str)}
+    header = find_header(lines, lambda name: name.lower() in mapped or is_known(name))
+    start = sum(map(len, head.splitlines(keepends=True)[: header.body]))
+    if not start and head.startswith("\N{BYTE ORDER MARK}".encode()):
+        start = 3
+    first_rows = [split(row, header.separator) for row in lines[header.body : header.body + 50] if holds_cells(row)]
+    log = _Log(open_text, header, start, first_rows)
+    return Table(header.names, log.load, log.found, remarks=header.remarks)
+
+
+@dataclass(frozen=True)
+class _Log:
+    open_text: Callable[[], IO[bytes]]
+    header: Header
+    start: int
+    first_rows: list[list[str]]
+
+    def found(self) -> str:
+        rows = sum(sum(map(holds_cells, _lines(stretch))) for stretch in self._stretches())
+        count = f"{rows} row{'s' * (rows != 1)}"
+        if self.header.text:
+            return f"{count} with the columns {listing(self.header.names)}"
+        return f"{count} of {len(self.header.names)} columns and no header; a mapping can give their numbers, from 1"
+
+    def load(self, numeric: Sequence[int], others: Sequence[int]) -> Rows:
+        """Every line that is not empty, a comment or the header again gives exactly one row."""
+        exact = [column for column in others if not self._holds_floats(column)]
+        numeric = [column for column in dict.fromkeys([*numeric, *others]) if column not in exact]
+        numbers: dict[int, list[np.ndarray]] = {column: [] for column in numeric}
+        texts: dict[int, list[pa.Array]] = {column: [] for column in exact}
+        lines, line = [], self.header.body + 1
+        for stretch in self._stretches():
+            cells, count = self._cells(stretch, line, numeric, exact)
+            line += count
+            if cells is not None:
+                lines.append(np.arange(cells.lines[0], line) if isinstance(cells.lines, range) else cells.lines)
+                for column, values in zip(numeric, cells.numbers(numeric), strict=True):
+                    numbers[column].append(values)
+                for column in exact:
+                    texts[column] += cells.columns[column].chunks
+        if not lines:
+            raise DeftouchError("There are no rows below its header. Record again.")
+        joined = {column: np.concatenate(numbers.pop(column)) for column in numeric}
+        pa.default_memory_pool().release_unused()
+        return Rows(joined, {column: pa.chunked_array(texts[column]) for column in exact}, np.concatenate(lines))
+
+    def _holds_floats(self, column: int) -> bool:
+        """A float would round Unix nanoseconds."""
+        cells = [row[column] for row in self.first_rows if column < len(row) and row[column]]
+        is_clock = is_known(self.header.names[column]) or not self.header.text
+        decimal = any(re.match(NUMBER, cell) and not re.fullmatch(r"\d{16,19}", cell) for cell in cells[:1])
+        return decimal and (
+            is_clock or not re.search("label|behav|epis|trial|demo|run", self.header.names[column], re.I)
+        )
+
+    def _stretches(self) -> Iterator[bytes]:
+        with self.open_text() as file:
+            file.seek(self.start)
+            while stretch := file.read(STRETCH_BYTES):
+                yield stretch + file.readline()
+
+    def _cells(self, stretch: bytes, line: int, numeric: list[int], exact: list[int]) -> tuple[Cells | None, int]:
+        """The stretch's cells, and how many lines it has."""
+        names, separator = self.header.names, self.header.separator
+        as_text = dict.fromkeys([*numeric, *exact], pa.string())
+        if found := self._split_regular_rows(stretch, as_text | dict.fromkeys(numeric, pa.float64())):
+            count = len(next(iter(found.values())))
+            return Cells(names, found, range(line, line + count), separator), count
+        every = _lines(stretch)  # Only untidy stretches pay for a Python loop.
+        lines, rows = self._tidy_rows(every, line)
+        if not rows:
+            return None, len(every) - 1
+        # Arrow takes a quote for one only if it follows the separator directly.
+        text = re.sub(f'{re.escape(separator)} +"', f'{separator}"', "\n".join(rows))
+        if (found := self._split_rows(text.encode(), as_text, len(names))) is None:
+            raise self._broken_row(lines, rows)
+        return Cells(names, found, lines, separator), len(every) - 1
+
+    def _split_regular_rows(self, stretch: bytes, types: dict[int, pa.DataType]) -> _Split | None:
+        """Split a stretch in which every line is a row with as many trailing separators as the first."""
+        separator, names = self.header.separator, self.header.names
+        if b"#" in stretch:
+            return None
+        if separator == " " and re.search(rb"^ |  ", stretch[:HEAD_BYTES], re.MULTILINE):
+            stretch = _without_alignment(stretch)
+        first_row = re.split(rb"[\r\n]", stretch[:HEAD_BYTES], maxsplit=1)[0]
+        width = max(first_row.count(separator.encode()) + 1, len(names))
+        mark = "," if separator == ";" and b"." not in first_row and b"," in first_row else "."
+        return self._split_rows(stretch, types | dict.fromkeys(range(len(names), width), pa.null()), width, mark)
+
+    def _split_rows(self, text: bytes, types: dict[int, pa.DataType], width: int, mark: str = ".") -> _Split | None:
+        kept = {str(column): kind for column, kind in types.items()}
+        # An Arrow thread that lets go of Python's own bytes while Python exits aborts the process.
+        owned = pa.BufferOutputStream()
+        owned.write(text)
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(owned.getvalue()),
+                pyarrow.csv.ReadOptions(column_names=[str(column) for column in range(width)]),
+                pyarrow.csv.ParseOptions(delimiter=self.header.separator, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(
+                    include_columns=list(kept), column_types=kept, null_values=[""], decimal_point=mark
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if b'"' in text and len(table) != len(text.splitlines()):  # An unclosed quote swallows the rows after it.
+            return None
+        found = {column: table[str(column)] for column in types if column < len(self.header.names)}
+        return {
+            column: pc.utf8_trim(cells, ' \t"\N{NO-BREAK SPACE}') if cells.type == pa.string() else cells
+            for column, cells in found.items()
+        }
+
+    def _tidy_rows(self, every: list[str], first_line: int) -> tuple[list[int], list[str]]:
+        lines, rows = [], []
+        separator, width = self.header.separator, len(self.header.names)
+        above = {self.header.text, *self.header.remarks.values()}  # Logs that were joined repeat these.
+        for line, row in enumerate(every, first_line):
+            if not holds_cells(row) or row.removeprefix("\N{BYTE ORDER MARK}") in above:
+                continue
+            if separator == " ":
+                row = " ".join(row.split())
+            elif (trimmed := row.rstrip(" ")).endswith(separator):
+                row = trimmed.removesuffix(separator * (self._width(trimmed) - width))
+            lines.append(line)
+            rows.append(row)
+        return lines, rows
+
+    def _width(self, row: str) -> int:
+        return len(split(row, self.header.separator)) if '"' in row else row.count(self.header.separator) + 1
+
+    def _broken_row(self, lines: Sequence[int], rows: list[str]) -> DeftouchError:
+        separator, width = self.header.separator, len(self.header.names)
+        for line, row in zip(lines, rows, strict=True):
+            if row.count('"') % 2:
+                return DeftouchError(f"Line {line} opens a quote and does not close it. Keep each row on one line.")
+            if (count := self._width(row)) != width:
+                commas = " If its numbers have decimal commas, save the log with semicolons."
+                return DeftouchError(
+                    f"Line {line} splits at {SEPARATORS[separator]} into {count}, but the log has {width} columns. "
+                    + ("The file may have been cut short. " if line == lines[-1] and count < width else "")
+                    + f"Correct the line or delete it.{commas * (separator == ',' and count > width)}"
+                )
+        return DeftouchError("The rows cannot be split into cells. Save the log again as plain CSV.")
+
+
+def _lines(data: bytes) -> list[str]:
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def _without_alignment(body: bytes) -> bytes:
+    """Drop each space that follows a space or starts a line."""
+    codes = np.frombuffer(body, np.uint8)
+    keep = codes != ord(" ")
+    keep[1:] |= codes[:-1] > ord(" ")
+    return codes[keep].tobytes()

@@ -1,0 +1,76 @@
+"""What every format is read into: named columns, which are loaded only once it is known which are wanted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from deftouch.core.arrays import Array
+
+MAX_LISTED = 24
+
+
+@dataclass(frozen=True)
+class Rows:
+    numbers: dict[int, Array]
+    """By column. NaN marks an empty cell, and infinity a bad one."""
+    exact: dict[int, pa.ChunkedArray] = field(default_factory=dict)
+    """Text, dates, and integers that a float would round."""
+    lines: Sequence[int] | Array | None = None
+
+    def place(self, row: int) -> str:
+        return f"Row {row + 1}" if self.lines is None else f"Line {self.lines[row]}"
+
+    def any_kind(self, column: int) -> pa.ChunkedArray:
+        return self.exact[column] if column in self.exact else pa.chunked_array([pa.array(self.numbers[column])])
+
+
+@dataclass(frozen=True)
+class Block:
+    """A map or an image for each row."""
+
+    shape: tuple[int, ...]
+    """Of one sample."""
+    is_image: bool
+    load: Callable[[], Array]
+    part: int = 0
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]
+    load: Callable[[Sequence[int], Sequence[int]], Rows]
+    """Given the columns that must be numbers, and those that may be anything."""
+    found: Callable[[], str]
+    """Says what there is, for a message that it is not enough."""
+    parts: list[int] | None = None
+    """For each column. Columns of one part share their rows and their clock, as a topic's fields do."""
+    blocks: dict[str, Block] = field(default_factory=dict)
+    remarks: dict[str, str] = field(default_factory=dict)
+    """Titles, comments and attributes, by where they stand."""
+    labels: dict[str, Any] = field(default_factory=dict)
+    mapping: dict[str, Any] = field(default_factory=dict)
+    """What the file itself says of its columns."""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def part_of(self, column: int) -> int:
+        return 0 if self.parts is None else self.parts[column]
+
+
+def rows_of(columns: dict[int, Array], numeric: Sequence[int]) -> Rows:
+    """For formats that hold numbers as numbers, and so have no empty cells."""
+    numbers, exact = {}, {}
+    for index, values in columns.items():
+        if index in numeric or values.dtype.kind == "f":
+            numbers[index] = np.where(np.isfinite(values), values, np.inf).astype(float, copy=False)
+        else:
+            exact[index] = pa.chunked_array([pa.array(values)])
+    return Rows(numbers, exact)
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MAX_LISTED} more" if len(names) > MAX_LISTED else ""
+    return ", ".join(name[:80] for name in names[:MAX_LISTED]) + more
