@@ -1,8 +1,9 @@
 PYTHON ?= python3
+LEROBOT_PYTHON ?= python3.12
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format check-lerobot
 
 demo: .venv/base-installed
 	$(BIN)/deftouch demo
@@ -19,6 +20,15 @@ lint: .venv/dev-installed
 format: .venv/dev-installed
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+# LeRobot needs Python 3.12 and several GB, so it stays out of `make test`. 0.3.3 is its last release for v2.1.
+check-lerobot: .venv/dev-installed .venv-lerobot/0.7.1 .venv-lerobot/0.3.3
+	$(BIN)/python tests/peers/check_lerobot.py lerobot-v3 .venv-lerobot/0.7.1/bin/python
+	$(BIN)/python tests/peers/check_lerobot.py lerobot-v2.1 .venv-lerobot/0.3.3/bin/python
+
+.venv-lerobot/%:
+	$(LEROBOT_PYTHON) -m venv $@
+	$@/bin/pip install --quiet 'lerobot[dataset]==$*' || (rm -r $@; false)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -18,8 +18,8 @@ MAX_MAP_MM = 10.0
 class Senses:
     """The defaults are all that the simulator records."""
 
-    commands: bool = True
-    """Recovered set-points are not those that a robot would report, so without commands the last one is hidden."""
+    intent: bool = True
+    """Whether demonstrations said what they meant to do. If not, the last set-point is hidden, or it would be copied."""
     opening: bool = True
     grip: bool = True
     """Without a record of the gripper, a policy may close it, but never opens it."""

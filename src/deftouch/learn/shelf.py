@@ -2,6 +2,7 @@
 
 import tempfile
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -13,7 +14,7 @@ from deftouch.core.arrays import Array
 
 @dataclass(frozen=True)
 class Shelved:
-    """Indexing it with rows reads just those. The system keeps as much of the file in memory as it can spare."""
+    """Only the rows that are asked for are read. The system keeps as much of the file in memory as it can spare."""
 
     file: IO[bytes]
     offset: int
@@ -23,13 +24,16 @@ class Shelved:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: Array | int) -> Array:
-        wanted = np.ravel(rows).tolist()
-        values = np.empty((len(wanted), *self.shape[1:]), self.dtype)
-        for row, into in zip(wanted, values.reshape(len(wanted), -1), strict=True):
-            self.file.seek(self.offset + row * into.nbytes)
+    def __getitem__(self, row: int) -> Array:
+        return self.stretches([row], 1).reshape(self.shape[1:])
+
+    def stretches(self, starts: Sequence[int] | Array, length: int) -> Array:
+        """(starts, length, ...)"""
+        values = np.empty((len(starts), length, *self.shape[1:]), self.dtype)
+        for start, into in zip(starts, values.reshape(len(starts), -1), strict=True):
+            self.file.seek(self.offset + start * (into.nbytes // length))
             self.file.readinto(into.view(np.uint8))  # type: ignore[attr-defined]
-        return values.reshape((*np.shape(rows), *self.shape[1:]))
+        return values
 
 
 class Shelf:

@@ -136,7 +136,7 @@ class PromptedPolicy(BundlePolicy):
             np.zeros((count, history, 2, 6)),
             np.zeros((count, history, 2, *TACTILE_SHAPE), "f"),
         )
-        sent = sent if self.senses.commands else pose.position
+        sent = sent if self.senses.intent else pose.position
         # One draw serves the whole batch, so that a trial does not depend on the batch that it is in.
         noise = self._settings["noise_scale"] * self._rng.standard_normal((1, CHUNK_STEPS, ACTION_SIZE))
         inputs = {

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from deftouch.learn.vision.locator import LocatorConfig
 
-FINE_TUNING_STEPS = 2000
+FINE_TUNING_STEPS = 1000
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,9 @@ class CtpConfig:
     pretraining_batch: int = 24
     pretraining_rate: float = 2e-3
     steps: int = 9000
+    least_steps: int = 2000
+    steps_per_episode: int = 6
+    """A small dataset gets fewer steps, down to `least_steps`, since more would only learn it by heart."""
     references_per_batch: int = 24
     windows_per_reference: int = 12
     learning_rate: float = 2e-3

@@ -11,7 +11,7 @@ from torch import Tensor
 from deftouch.contact.prompt import Prompt, as_logged
 from deftouch.contact.stroke import over_normalised_time
 from deftouch.contact.understanding import understand_prompt
-from deftouch.control.prompted import CHUNK_STEPS, encode_actions, reference_inputs, state_features, wrench_features
+from deftouch.control.prompted import CHUNK_STEPS, reference_inputs
 from deftouch.control.recall import Recall
 from deftouch.control.senses import nominal_opening
 from deftouch.core.arrays import Array
@@ -21,11 +21,12 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.signals import TACTILE_SHAPE
 from deftouch.learn.ctp.config import CtpConfig
-from deftouch.learn.ctp.model import FORCE_HORIZON, Targets
+from deftouch.learn.ctp.model import Targets
 from deftouch.learn.ctp.pairing import contact_signature, pair
 from deftouch.learn.ctp.prompt_encoder import References
 from deftouch.learn.ctp.retrieval import Windows
 from deftouch.learn.ctp.survey import Survey, require_enough
+from deftouch.learn.ctp.windows import Disturbance, padded, samples_of
 from deftouch.learn.shelf import Shelf, Shelved
 from deftouch.learn.vision.looks import Looks
 
@@ -41,7 +42,8 @@ STROKE_SHARE = 0.4
 class _Kept(NamedTuple):
     place: int
     """Among the recordings."""
-    windows: Shelved
+    length: int
+    frames: Shelved
     maps: Shelved | None
     reference: Shelved
     retellings: Shelved
@@ -63,7 +65,7 @@ class Demonstrations:
     ) -> None:
         """`looks` is given each episode that says where its object was."""
         self._config, self._task, self._period = config, survey.task, control.period
-        self._senses, self._shelf = survey.senses, shelf
+        self._senses, self._shelf, self._stiffness = survey.senses, shelf, control.gains.stiffness
         self.sampling: dict[str, Any] = {
             "uniform": config.uniform_frames,
             "farthest": config.farthest_frames,
@@ -96,7 +98,7 @@ class Demonstrations:
         self.held_out = [index for group in held_out for index in group]
         self.held_out_places = [self._kept[group[0]].place for group in held_out]
         self.training = sorted(self._partners.keys() - self.held_out)
-        self.training_frames = sum(len(self._kept[index].windows) for index in self.training)
+        self.training_frames = sum(self._kept[index].length for index in self.training)
 
     def demand_ranges(self) -> dict[str, tuple[float, float]]:
         columns = {name: [self._kept[index].demands[name] for index in self.training] for name in self._kept[0].demands}
@@ -114,7 +116,7 @@ class Demonstrations:
         maps = self._blank_maps(*fields["time"].shape)
         for at, view in enumerate(views):
             if "maps" in (view.dtype.names or ()):
-                maps[at] = _tensor(view["maps"].copy())
+                maps[at] = _tensor(view["maps"])
         return References(**fields, maps=maps)
 
     def batch(self, pool: Sequence[int], rng: np.random.Generator) -> tuple[References, Windows, Targets]:
@@ -122,12 +124,12 @@ class Demonstrations:
         episodes = rng.choice(pool, config.references_per_batch)
         references = self.references([rng.choice(self._partners[index]) for index in episodes], rng)
         references.present[torch.from_numpy(rng.random(len(episodes)) < NO_TOUCH_SHARE), 1:] = 0.0
-        records, maps = zip(*(self._windows(self._kept[index], rng) for index in episodes), strict=True)
-        rows = np.concatenate(records)
-        fields = {name: _tensor(rows[name].copy()) for name in rows.dtype.names or ()}
-        fields["maps"] = (
-            _tensor(np.concatenate(maps)) if self._senses.tactile else self._blank_maps(len(rows), config.map_history)
-        )
+        drawn = [(kept := self._kept[index], self._steps(kept, rng)) for index in episodes]
+        rows = np.concatenate([kept.frames.stretches(now, config.history + CHUNK_STEPS - 1) for kept, now in drawn])
+        disturbance = None if self._senses.intent else Disturbance.draw(rng, len(rows), self._stiffness)
+        fields = {name: _tensor(values) for name, values in samples_of(rows, config.history, disturbance).items()}
+        maps = [kept.maps.stretches(now, config.map_history) for kept, now in drawn if kept.maps]
+        fields["maps"] = _tensor(np.concatenate(maps)) if maps else self._blank_maps(len(rows), config.map_history)
         fields["has_touch"] = _tensor((rng.random(len(rows)) >= NO_TOUCH_SHARE) & self._senses.touch)
         return (
             references,
@@ -139,47 +141,47 @@ class Demonstrations:
         shape = (count, frames, 2, *TACTILE_SHAPE)
         return torch.zeros(shape) if self._senses.tactile else torch.zeros(()).expand(shape)
 
-    def _windows(self, kept: _Kept, rng: np.random.Generator) -> tuple[Array, Array | None]:
-        count, length = self._config.windows_per_reference, len(kept.windows)
+    def _steps(self, kept: _Kept, rng: np.random.Generator) -> Array:
+        count = self._config.windows_per_reference
         around_stroke = rng.integers(max(kept.stroke.start - self._config.history, 0), kept.stroke.stop, count)
-        now = np.where(rng.random(count) < STROKE_SHARE, around_stroke % length, rng.integers(length, size=count))
-        recent = _steps_around(now, 1 - self._config.map_history, 1, length)
-        return kept.windows[now], None if kept.maps is None else kept.maps[recent]
+        anywhere = rng.integers(kept.length, size=count)
+        return np.where(rng.random(count) < STROKE_SHARE, around_stroke % kept.length, anywhere)
 
     def _add(self, place: int, episode: Episode, recalled: Array, grip_time: Array, prompt: Prompt) -> None:
         streams, senses = {name: stream.values for name, stream in episode.streams.items()}, self._senses
-        pose, now = Pose.from_vector(streams["pose"]), np.arange(length := len(streams["pose"]))
-        past, future = (_steps_around(now, *span, length) for span in ((1 - self._config.history, 1), (0, CHUNK_STEPS)))
-        sent = np.vstack([pose.position[:1], streams["command"][:-1, :3]]) if senses.commands else pose.position
-        opening = streams["opening"] if senses.opening else nominal_opening(grip_time)
-        meant = streams.get("intent", streams["command"])
+        meant, length = streams.get("intent", streams["command"]), len(streams["pose"])
+        pose, goal = Pose.from_vector(streams["pose"]), Pose.from_vector(meant[:, :7])
         # With cameras, positions count from where the demonstrator saw the object, as they will from where it is seen.
         origin = np.append(episode.labels.get("aim_xy", [0.0, 0.0]), 0.0)
         touch = senses.touch_from(streams.get("fingertip_wrench"), streams.get(senses.map_stream))
-        fingertips = touch[0] if touch else np.zeros((length, 2, 6))
-        wrenches = wrench_features(np.concatenate([streams["wrench"][:, None], fingertips], axis=1))
-        windows = {
-            "state": state_features(
-                Pose(pose.position - origin, pose.rotation)[past], sent[past] - origin, opening[past], recalled[past]
+        frames = {
+            "position": pose.position - origin,
+            "rotation": pose.rotation,
+            "sent": np.vstack([pose.position[:1], streams["command"][:-1, :3]]) - origin,
+            "opening": streams["opening"] if senses.opening else nominal_opening(grip_time),
+            "recalled": recalled,
+            "wrenches": np.concatenate(
+                [streams["wrench"][:, None], touch[0] if touch else np.zeros((length, 2, 6))], 1
             ),
-            "wrist": wrenches[past, 0],
-            "fingertips": wrenches[past, 1:],
-            "actions": encode_actions(pose, Pose.from_vector(meant[:, :7])[future], meant[future, 7]),
-            "wrench_change": wrenches[_steps_around(now, 1, FORCE_HORIZON + 1, length)] - wrenches[:, None],
-            "finished": ((length - now) * self._period <= FINISHED_TIME).astype(np.float32),
+            "goal_position": goal.position - origin,
+            "goal_rotation": goal.rotation,
+            "grip": meant[:, 7],
+            "finished": (length - np.arange(length)) * self._period <= FINISHED_TIME,
         }
+        recent = np.arange(1 - self._config.map_history, length).clip(0)
         retellings = _retellings(prompt, self._task, np.random.default_rng(len(self._kept)))
         kept = _Kept(
             place,
-            self._shelf.put_rows(windows),
-            self._shelf.put(touch[1].astype(np.float16)) if touch and senses.tactile else None,
+            length,
+            self._shelf.put_rows(padded(frames, self._config.history)),
+            self._shelf.put(touch[1][recent].astype(np.float16)) if touch and senses.tactile else None,
             self._shelve([senses.of_prompt(prompt)]),
             self._shelve(retellings),
             prompt.stroke,
             prompt.demands,
         )
         self._kept.append(kept)
-        corners = np.vstack([self.reach, pose.position - origin, meant[:, :3] - origin])
+        corners = np.vstack([self.reach, frames["position"], frames["goal_position"]])
         self.reach = np.array([corners.min(axis=0), corners.max(axis=0)])
 
     def _shelve(self, prompts: Sequence[Prompt]) -> Shelved:
@@ -217,10 +219,5 @@ def _retold(force: Array, rng: np.random.Generator) -> Prompt:
     return Prompt.of_force(stretched * (1.0 + rng.uniform(0.0, 0.08) * texture))
 
 
-def _steps_around(now: Array, first: int, stop: int, length: int) -> Array:
-    """Frame indices at these offsets from each of `now`. The first and last frames stand in for those beyond them."""
-    return np.clip(now[:, None] + np.arange(first, stop), 0, length - 1)
-
-
 def _tensor(values: Array) -> Tensor:
-    return torch.from_numpy(values).float()
+    return torch.from_numpy(np.ascontiguousarray(values)).float()

@@ -220,7 +220,7 @@ def _shared_senses(seen: list[_Glance], notes: list[str]) -> Senses:
             "Where no commands were recorded, set-points are recovered from the pose, the force and the gains."
         )
     senses = Senses(
-        commands="command" in shared,
+        intent="intent" in shared,
         opening="opening" in shared,
         grip=all(one.streams & {"grip", "opening"} for one in seen),
         fingertip_wrench="fingertip_wrench" in shared,

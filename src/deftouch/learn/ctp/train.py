@@ -166,7 +166,8 @@ def _account(data: Demonstrations, survey: Survey) -> dict[str, Any]:
 
 def _step_counts(config: CtpConfig, data: Demonstrations) -> tuple[int, int]:
     if config.epochs is None:
-        return config.pretraining_steps, config.steps
+        enough = max(config.least_steps, config.steps_per_episode * (len(data.training) + len(data.held_out)))
+        return config.pretraining_steps, min(config.steps, enough)
     windows = config.references_per_batch * config.windows_per_reference
     per_epoch = (len(data.training) / config.pretraining_batch, data.training_frames / windows)
     pretraining, policy = np.ceil(np.multiply(config.epochs, per_epoch))
