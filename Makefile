@@ -28,7 +28,7 @@ check-lerobot: .venv/dev-installed .venv-lerobot/0.7.1 .venv-lerobot/0.3.3
 
 .venv-lerobot/%:
 	$(LEROBOT_PYTHON) -m venv $@
-	$@/bin/pip install --quiet 'lerobot[dataset]==$*' || (rm -r $@; false)
+	$@/bin/pip install --quiet --no-compile 'lerobot[dataset]==$*' 'av<16' || (rm -r $@; false)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -80,6 +80,32 @@ def test_a_steady_load_on_a_tool_that_stands_still_is_refused(force_log):
         understand(recording)
 
 
+@pytest.mark.parametrize("noise", [0.0, 0.05, 0.8])
+@pytest.mark.parametrize("travel", [None, 0.3])
+def test_a_load_that_may_be_a_weight_is_refused_until_the_user_says_which(force_log, noise, travel):
+    recording = force_log(np.random.default_rng(0).normal([12, 3, 16], noise, (600, 3)))
+    if travel:
+        recording.streams["position"] = Stream(TIME, np.outer(TIME / 6, [travel, 0, 0]))
+    with pytest.raises(PromptError, match='first_load = "contact"'):
+        understand(recording)
+    recording.labels["first_load"] = "contact"
+    assert_allclose(understand(recording).force.mean(), 20.2, rtol=0.02)
+    recording.labels["first_load"] = "offset"
+    with pytest.raises(PromptError, match=r"no contact|no dominant"):
+        understand(recording)
+
+
+def test_a_stated_offset_is_removed_however_large(force_log):
+    recording = force_log(np.outer(30 + 10 * PRESS, [0, 0, 1]))
+    recording.labels["first_load"] = "offset"
+    assert_allclose(understand(recording).force.mean(), 10.0, rtol=0.02)
+
+
+def test_the_real_hanging_weight_is_no_prompt(real_data):
+    with pytest.raises(PromptError, match="weight, bias or contact"):
+        understand(read(real_data / "robotiq-hanging-weight"))
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_short_light_phase_is_kept(force_log, order):
     force = np.where(TIME < 5.2, 20.0, 5.0)[::order]

@@ -53,8 +53,10 @@ def test_the_grasp_baseline_latches_once_the_fingers_rest_and_clears_when_they_o
 
 
 def test_averaging_weighs_by_time_and_does_not_alias():
-    crowded = Stream(np.array([0, 0, 0, 0.5, 0.5, 1.0]), np.array([[0.0], [0], [0], [0], [4], [4]]))
+    crowded = Stream(np.array([0, 0.01, 0.02, 0.4, 0.6, 1.0]), np.array([[0.0], [0], [0], [0], [4], [4]]))
     assert_allclose(average_evenly(crowded, 1.0), [[2.0]])
+    coarsely_stamped = Stream(np.array([0, 0, 0, 0, 1.0]), np.array([[0.0], [0], [8], [0], [0]]))
+    assert_allclose(average_evenly(coarsely_stamped, 1.0), [[2.0]])
     time = np.arange(2001) / 1000
     assert np.abs(average_evenly(Stream(time, np.cos(2 * np.pi * 20 * time)[:, None]), 0.05)).max() < 1e-6
 

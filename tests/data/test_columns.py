@@ -3,16 +3,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deftouch.core.errors import DeftouchError
-from deftouch.data.columns import find_columns, parse_name
+from deftouch.data.columns import choose_columns
+from deftouch.data.mapping import read_mapping
+from deftouch.data.names import names_an_axis_or_time, parse_name
 
 
-def places(header):
-    return {quantity: [c.index for c in columns] for quantity, columns in find_columns(header.split(",")).items()}
+def chosen(header, **mapping):
+    choice = choose_columns(header.split(","), read_mapping(mapping))
+    return {quantity: " ".join(c.name for c in columns) for quantity, columns in choice.columns.items()}
 
 
 @pytest.mark.parametrize(
     ("name", "meaning"),
     [
+        ("fx_base", ("force", "x", "")),
+        ("force_wrist_y [kN] [kN]", ("force", "y", "kN")),
         ("FX", ("force", "x", "")),
         ("ForceY", ("force", "y", "")),
         ("Z Force (lbf)", ("force", "z", "lbf")),
@@ -36,43 +41,73 @@ def test_a_name_gives_its_quantity_axis_and_unit(name, meaning):
 
 @pytest.mark.parametrize("name", ["vx", "vel_x", "twist.linear.x", "target_fx", "Fx (desired)", "joint_torque_0", "w"])
 def test_other_signals_are_not_taken_for_ours(name):
-    assert parse_name(name) is None
+    assert not names_an_axis_or_time(name)
+
+
+def numbered(stem, count, first=0):
+    return ",".join(f"{stem}{index}" for index in range(first, first + count))
 
 
 def test_numbered_columns_give_a_wrench_and_a_position_but_no_orientation():
-    names = ["t", *(f"pose.{i}" for i in range(7)), *(f"force_{i}" for i in range(6))]
-    assert places(",".join(names)) == {"time": [0], "position": [1, 2, 3], "force": [8, 9, 10], "torque": [11, 12, 13]}
+    header = f"t,{numbered('pose.', 7)},{numbered('force', 6, first=1)}"
+    expected = {"force": "force1 force2 force3", "torque": "force4 force5 force6", "position": "pose.0 pose.1 pose.2"}
+    assert chosen(header) == expected
+    assert chosen(header, orientation_form="xyzw") == expected | {"orientation": "pose.3 pose.4 pose.5 pose.6"}
 
 
-def test_the_plainest_clock_wins():
-    assert places("date,cycle_time,T_motor,time,fx,fy,fz")["time"] == [3]
+def test_six_joint_positions_are_no_pose():
+    assert "position" not in chosen(f"fx,fy,fz,{numbered('field.position', 6)}")
+    assert "position" in chosen(f"fx,fy,fz,{numbered('cartesian_position_', 6)}")
 
 
 @settings(derandomize=True, max_examples=40, database=None)
 @given(st.permutations(["t", "fx", "fy", "fz", "tx", "ty", "tz", "x", "y", "z", "qw", "qx", "qy", "qz"]))
 def test_column_order_does_not_matter(names):
-    found = {quantity: " ".join(names[c.index] for c in columns) for quantity, columns in find_columns(names).items()}
-    assert found == {
-        "time": "t",
-        "force": "fx fy fz",
-        "torque": "tx ty tz",
-        "position": "x y z",
-        "quaternion": "qw qx qy qz",
-    }
+    expected = {"force": "fx fy fz", "torque": "tx ty tz", "position": "x y z", "orientation": "qw qx qy qz"}
+    assert chosen(",".join(names)) == expected
 
 
 @pytest.mark.parametrize(
-    ("header", "message"),
+    ("header", "mapping", "force", "torque"),
     [
-        ("fx,fy,fz", "no time column"),
-        ("t,x,y,z", "no force columns"),
-        ("t,fx,fy", "no z axis"),
-        ("t,fx,fy,fz,tz", "no x or y axis"),
-        ("t,fx,fy,fz,Fz", "more than one force"),
-        ("t,left_fx,left_fy,left_fz,right_fx,right_fy,right_fz", "more than one force.*left_fx.*right_fz"),
-        ("t,time,fx,fy,fz", "more than one time"),
+        ("tx,ty,tz,Fx,Fy,Fz,Tx,Ty,Tz", {}, "Fx Fy Fz", "Tx Ty Tz"),
+        ("tx,ty,tz,fx,fy,fz,mx,my,mz", {}, "fx fy fz", "mx my mz"),
+        ("fx,fy,fz,Fz", {}, "fx fy fz", None),
+        ("fx,fy,fz,Fx,Fy,Fz", {"force": ["Fx", "Fy", "Fz"]}, "Fx Fy Fz", None),
+        ("a,b,c", {"force": ["C", 2, "a"]}, "c b a", None),
+        ("fx_raw,fy_raw,fz_raw,tx_raw,ty_raw,tz_raw,fx,fy,fz", {}, "fx fy fz", None),
+        (
+            "l/fx,l/fy,l/fz,l/tx,l/ty,l/tz,r/fx,r/fy,r/fz,r/tx,r/ty,r/tz",
+            {"force": "r"},
+            "r/fx r/fy r/fz",
+            "r/tx r/ty r/tz",
+        ),
+        (numbered("s", 9), {"force": "s[2:8]"}, "s2 s3 s4", "s5 s6 s7"),
+        ("time,Force (N)", {}, "Force (N)", None),
     ],
 )
-def test_missing_and_ambiguous_columns_are_refused(header, message):
+def test_the_force_and_its_own_torque_are_found(header, mapping, force, torque):
+    found = chosen(header, **mapping)
+    assert (found["force"], found.get("torque")) == (force, torque)
+
+
+@pytest.mark.parametrize(
+    ("header", "mapping", "message"),
+    [
+        ("t,x,y,z,gripper_force", {}, "no force columns"),
+        ("t,fx,fy", {}, "no z axis"),
+        ("fx,fy,fz,Fx,Fy,Fz", {}, r'more than one force.*force = \["Fx", "Fy", "Fz"\]'),
+        ("left_fx,left_fy,left_fz,right_fx,right_fy,right_fz", {}, "more than one force.*left_fx.*right_fz"),
+        ("a,b,c", {"force": ["a", "b", "d"]}, "names 'd', which is not among a, b, c"),
+        ("a,b,c", {"force": [0, 1, 2]}, "numbered from 1 to 3"),
+        ("a,b,c", {"force": ["a", "b"]}, "force takes 3"),
+        ("a,b,c", {"force": ["a", "a", "b"]}, "different columns"),
+        ("a,b,c", {"forse": "a"}, "Did you mean force"),
+        ("a,b,c", {"force_unit": "stone"}, "Unknown force_unit"),
+        ("a,b,c", {"rate_hz": "500"}, "must be a number"),
+        ("a,b,c", {"force": 1.5}, "must name columns"),
+    ],
+)
+def test_missing_and_ambiguous_columns_are_refused(header, mapping, message):
     with pytest.raises(DeftouchError, match=message):
-        places(header)
+        chosen(header, **mapping)

@@ -14,8 +14,10 @@ from deftouch.learn.ctp.config import PAPER, PRESETS
 from deftouch.learn.ctp.dataset import Demonstrations
 from deftouch.learn.ctp.flow_heads import FlowHead
 from deftouch.learn.ctp.model import CtpModel
-from deftouch.learn.ctp.train import train_ctp
+from deftouch.learn.ctp.survey import survey
+from deftouch.learn.ctp.train import Recipe, train_ctp
 from deftouch.learn.optimise import descend
+from deftouch.learn.shelf import Shelf
 from deftouch.policy.bundle import WEIGHTS_FILE, Bundle
 from deftouch.sim.tasks.wipe import WipeTask
 
@@ -29,9 +31,14 @@ def dataset(tmp_path_factory):
     return folder
 
 
+def demonstrations(dataset, config):
+    episodes = list(deftouch.read_all(dataset))
+    return Demonstrations(episodes, survey(episodes, None, 0.05), WipeTask.control, config, Shelf(dataset.parent))
+
+
 def batch_of(dataset, config):
     torch.manual_seed(0)
-    data = Demonstrations(list_episodes(dataset), "wipe", 0.05, config, None, silent)
+    data = demonstrations(dataset, config)
     return data.batch(data.training, np.random.default_rng(0))
 
 
@@ -45,7 +52,7 @@ def test_euler_steps_run_from_noise_at_zero_to_the_action_at_one():
 
 def test_a_prompt_comes_from_the_other_episode_of_the_same_behaviour(dataset, monkeypatch):
     folders = list_episodes(dataset)
-    data, asked = Demonstrations(folders, "wipe", 0.05, SMOKE, None, silent), []
+    data, asked = demonstrations(dataset, SMOKE), []
     references = data.references
     monkeypatch.setattr(data, "references", lambda episodes, rng: asked.extend(episodes) or references(episodes, rng))
     data.batch([2], np.random.default_rng(0))
@@ -105,7 +112,8 @@ def test_the_paper_preset_has_the_papers_sizes_and_every_weight_learns(dataset):
 )  # fmt: skip
 def test_the_exported_graphs_match_torch_and_run_in_the_loop(dataset, tmp_path, config):
     folders = list_episodes(dataset)
-    train_ctp(folders, "wipe", WipeTask.control, tmp_path, 0, config, None, "", silent)
+    episodes = list(deftouch.read_all(dataset))
+    train_ctp(episodes, survey(episodes, None, 0.05), Recipe(WipeTask.control, config), tmp_path, silent)
     bundle, model = Bundle.open(tmp_path), CtpModel(config).eval()
     model.load_state_dict(load_file(tmp_path / WEIGHTS_FILE))
     references, windows, targets = batch_of(dataset, replace(config, references_per_batch=3, windows_per_reference=1))

@@ -1,8 +1,5 @@
 import json
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
 
@@ -20,16 +17,8 @@ def test_the_demo_needs_no_torch_or_gl_and_presses_as_prompted(demo):
     )
 
 
-def test_the_page_draws_in_a_browser_without_errors_or_outside_files(demo, tmp_path):
-    browser = shutil.which("chromium") or pytest.skip("chromium is not installed")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    flags += f" disable-sync dump-dom enable-logging=stderr user-data-dir={tmp_path}"
-    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    done = subprocess.run(
-        [browser, *(f"--{flag}" for flag in flags.split()), demo["report"]], capture_output=True, text=True, timeout=120
-    )
-    page = re.sub(r"<script>.*?</script>", "", done.stdout, flags=re.DOTALL)
-    assert "Uncaught" not in done.stderr
+def test_the_page_draws_in_a_browser_without_errors_or_outside_files(demo, drawn):
+    page = drawn(demo["report"])
     assert page.count('class="plot js-plotly-plot"') == 3
     assert len(re.findall(r"<output>[\d.]+ s, [\d.]+ N</output>", page)) == 2
     assert not re.search(r'(src|href)="(?!data:)', page)

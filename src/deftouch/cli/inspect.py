@@ -65,7 +65,7 @@ def _many(episodes: list[dict[str, Any]]) -> list[str]:
     return [
         f"{len(episodes)} episodes of {lengths[0]:.1f} to {lengths[-1]:.1f} s, with peak forces of {peaks[0]:.1f} to "
         f"{peaks[-1]:.1f} N. --json and --out list each.",
-        *(f"  {note}" for note in episodes[0]["notes"]),
+        *(f"  In the first: {note}" for note in episodes[0]["notes"]),
         *(f"Warning in {count}, such as {examples[kind]}" for kind, count in kinds.most_common()),
         *failures[:MAX_FAILURES],
     ]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from deftouch.contact.offset import UnclearLoadError, resting_offset
-from deftouch.contact.regimes import CONTACT_FORCE, REGIMES, label_regimes
+from deftouch.contact.offset import LIKELY_OFFSET, UnclearLoadError, resting_offset
+from deftouch.contact.regimes import CONTACT_FORCE, ONSET_TIME, REGIMES, label_regimes
 from deftouch.contact.resampling import average_evenly
 from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Episode, Stream
@@ -20,6 +20,7 @@ BLOCK_TIME, QUIET_SPREAD = 0.5, 0.3
 DRIFT_RANGE = (0.5, 10.0)
 """A smaller change of the resting force does not matter, and a larger one is contact [N]."""
 SLOW_TIME = 10.0
+SLIDE_SPEED, SLIDE_TIME = 0.003, 0.3
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Feel:
     period: float
     offset: Array | None
     """What was removed as weight or bias, if anything is surely out of contact."""
-    is_unclear: bool
-    """Whether a steady load is counted as contact, and may be none."""
+    unclear: float
+    """A steady load that may be either [N], or zero. A small one counts as an offset, and a large one as contact."""
     drift: float
 
     @property
@@ -72,18 +73,30 @@ def feel_of(recording: Episode) -> Feel:
     period = max(FINEST_PERIOD, 1 / (raw.rate or np.inf), raw.duration / MAX_STEPS)
     force = average_evenly(raw, period) if raw.duration >= period else raw.values.mean(axis=0, keepdims=True)
     force = uniform_filter1d(force, max(round(SMOOTHING_TIME / period), 1), axis=0, mode="nearest")
-    offset, is_unclear, drift = None, False, np.zeros(3)
+    offset, unclear, drift = None, 0.0, np.zeros(3)
     if not recording.is_native:
         try:
             offset = resting_offset(recording, force, period)
-        except UnclearLoadError:
-            is_unclear = True
+        except UnclearLoadError as error:
+            unclear = float(norm(error.load))
+            offset = error.load if unclear <= LIKELY_OFFSET else None
         drift = _drift(force, period, offset)
         if offset is not None:
             force = force - offset - np.linspace(0, 1, len(force))[:, None] * drift
         force = force @ _pressing_axes(force)
     time = raw.time[0] + period * (np.arange(len(force)) + 0.5)
-    return Feel(time, force, label_regimes(force, period), period, offset, is_unclear, float(norm(drift)))
+    return Feel(time, force, _regimes(recording, time, force, period), period, offset, unclear, float(norm(drift)))
+
+
+def _regimes(recording: Episode, time: Array, force: Array, period: float) -> Array:
+    """By force alone a slick slide looks like a jam, so the position settles it where there is one."""
+    before = round(ONSET_TIME / period) + 1  # A contact that the recording opens with did not begin there.
+    regimes = label_regimes(np.pad(force, ((before, 0), (0, 0)), "edge"), period)[before:]
+    if (position := recording.position) is not None:
+        jams, reach = np.flatnonzero(regimes == REGIMES.index("jam")), max(SLIDE_TIME / 2, period)
+        travel = norm(position.held_at(time[jams] + reach) - position.held_at(time[jams] - reach))
+        regimes[jams[travel > SLIDE_SPEED * 2 * reach]] = REGIMES.index("guided_slide")
+    return regimes
 
 
 def _drift(force: Array, period: float, offset: Array | None) -> Array:

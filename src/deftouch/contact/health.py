@@ -75,12 +75,13 @@ def _offsets(recording: Episode, feel: Feel) -> list[str]:
     if not recording.is_native and (weight := _turning_weight(recording)) > NOTABLE_WEIGHT:
         return [f"Uncompensated weight: the force follows the tool's tilt as a weight of {weight:.1f} N would."]
     warnings = []
-    if feel.is_unclear:
+    if feel.unclear:
+        taken = "contact" if feel.offset is None else "an offset"
         warnings.append(
-            f"Uncompensated weight, bias or contact: a steady {norm(feel.force[0]):.1f} N counts as contact here. Say "
+            f"Uncompensated weight, bias or contact: a steady {feel.unclear:.1f} N counts as {taken} here. Say "
             'which in a mapping file (--mapping), with first_load = "offset" or first_load = "contact".'
         )
-    if feel.offset is not None and norm(feel.offset) > NOTABLE_WEIGHT:
+    elif feel.offset is not None and norm(feel.offset) > NOTABLE_WEIGHT:
         warnings.append(
             f"Uncompensated weight or bias: it reads {norm(feel.offset):.1f} N at rest, which is not contact."
         )

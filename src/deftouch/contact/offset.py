@@ -22,11 +22,12 @@ LEAST_NOISE = 0.01
 
 
 class UnclearLoadError(PromptError):
-    def __init__(self, size: float) -> None:
+    def __init__(self, load: Array) -> None:
+        self.load = load
         super().__init__(
-            f"The recording holds a steady {size:.1f} N, which may be weight, bias or contact. Say which in a mapping "
-            'file (--mapping), with the line first_load = "offset" or first_load = "contact". Or zero the sensor in '
-            "free space, and record from before the tool touches until after it lifts."
+            f"The recording holds a steady {norm(load):.1f} N, which may be weight, bias or contact. Say which in a "
+            'mapping file (--mapping), with the line first_load = "offset" or first_load = "contact". Or zero the '
+            "sensor in free space, and record from before the tool touches until after it lifts."
         )
 
 
@@ -42,7 +43,7 @@ def resting_offset(recording: Episode, wrench: Array, period: float) -> Array | 
     force, position = wrench[:, :3], recording.position
     travel = None if position is None else float(norm(np.ptp(position.values, axis=0)))
     if _never_changes(force, period, travel) and not _is_written(recording, travel):
-        raise UnclearLoadError(float(norm(force.mean(axis=0))))
+        raise UnclearLoadError(force.mean(axis=0))
     rests = [end.mean(axis=0) for end in ends if norm(end[:, :3].std(axis=0)) < REST_SPREAD]
     if not rests:
         return None
@@ -64,7 +65,7 @@ def _is_offset(rest: Array, force: Array, period: float, *, returns: bool) -> bo
     if norm(load) > size and load @ rest < 0.5 * norm(load) * size:
         return True
     if returns or (size <= LIKELY_OFFSET and (norm(change) < REST_SPREAD).sum() * period >= LINGER_TIME):
-        raise UnclearLoadError(size)
+        raise UnclearLoadError(rest)
     return False
 
 

@@ -19,7 +19,7 @@ class Senses:
     """The defaults are all that the simulator records."""
 
     intent: bool = True
-    """Whether demonstrations said what they meant to do. If not, the last set-point is hidden, or it would be copied."""
+    """Whether demonstrations said what they meant to do. If not, the last set-point is hidden from the policy."""
     opening: bool = True
     grip: bool = True
     """Without a record of the gripper, a policy may close it, but never opens it."""

@@ -110,7 +110,7 @@ def stray_stamps(time: Array) -> Array:
 def _clock_of(column: Column, fraction: int | None, rows: Rows, mapping: Mapping) -> Clock:
     origin, elapsed, unit = _stamps(column, rows)
     if fraction is not None:
-        elapsed, unit = elapsed + rows.any_kind(fraction).cast(pa.float64()).to_numpy() / 1e9, "s"
+        elapsed, unit = elapsed + rows.whole_numbers(fraction) / 1e9, "s"
     step, how = typical_step(elapsed), "as dates" if unit == "ns" else ""
     if not step and np.isfinite(elapsed).sum() > 1:
         raise DeftouchError(
@@ -136,13 +136,17 @@ def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
         first = float(stamps[known.argmax()])
         return first, np.where(known, stamps - first, np.nan), ""
     cells, unit = rows.exact[column.index], ""
-    known = (pc.not_equal(cells, "") if pa.types.is_string(cells.type) else cells.is_valid()).fill_null(False)
+    known = (pc.match_substring_regex(cells, r"\d") if pa.types.is_string(cells.type) else cells.is_valid()).fill_null(
+        False
+    )
     places, cells = np.flatnonzero(known.to_numpy()), cells.filter(known)
     try:
         if pa.types.is_timestamp(cells.type):
             whole, unit = cells.cast(pa.timestamp("ns", cells.type.tz)).cast(pa.int64()).to_numpy(), "ns"
         elif ":" in str(cells[0].as_py()):
             whole, unit = nanoseconds_of(cells), "ns"
+        elif pa.types.is_string(cells.type) and pc.any(pc.match_substring_regex(cells, "[.,eE]")).as_py():
+            whole = pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_numpy()
         else:
             whole = cells.cast(pa.int64()).to_numpy()
     except (DateError, pa.ArrowException, IndexError) as error:
@@ -154,7 +158,7 @@ def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
         ) from None
     elapsed = np.full(len(known), np.nan)
     elapsed[places] = whole - whole[0]
-    return int(whole[0]), elapsed, unit
+    return whole[0].item(), elapsed, unit
 
 
 def _unit_from_values(column: Column, first: float, step: float, rate: float | None) -> tuple[str, str]:

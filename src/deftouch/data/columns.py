@@ -66,7 +66,7 @@ def choose_columns(
     )
 
     if "fingertips" in wanted:
-        _choose_fingertips(choice, sets)
+        _choose_fingertips(choice, sets, are_equal)
     if "force" not in choice.columns:
         _choose_force(choice, sets["force"], free, are_equal)
     if "torque" in wanted and "force" in choice.columns:
@@ -153,17 +153,18 @@ def _whole_sets(columns: Columns) -> dict[str, list[Columns]]:
     return sets
 
 
-def _choose_fingertips(choice: Choice, sets: dict[str, list[Columns]]) -> None:
+def _choose_fingertips(choice: Choice, sets: dict[str, list[Columns]], are_equal: Callable[..., bool]) -> None:
     if len(sets["fingertips"]) == 1:
         choice.columns["fingertips"] = sets["fingertips"][0]
         return
     at_fingers = [one for one in sets["force"] if _FINGER_WORDS.intersection(one[0].owner)]
     torques = {one[0].owner: one for one in sets["torque"]}
-    if len(at_fingers) == 2 and all(one[0].owner in torques for one in at_fingers):
-        at_fingers.sort(key=lambda one: one[0].owner)  # Left comes before right.
-        choice.columns["fingertips"] = [column for one in at_fingers for column in one + torques[one[0].owner]]
+    pair = sorted(at_fingers[:2], key=lambda one: one[0].owner)  # Left comes before right.
+    others_are_copies = all(any(are_equal(one, copy) for one in pair) for copy in at_fingers[2:])
+    if len(pair) == 2 and others_are_copies and all(one[0].owner in torques for one in pair):
+        choice.columns["fingertips"] = [column for one in pair for column in one + torques[one[0].owner]]
         for quantity in ("force", "torque"):
-            sets[quantity] = [one for one in sets[quantity] if one[0] not in choice.columns["fingertips"]]
+            sets[quantity] = [one for one in sets[quantity] if not _FINGER_WORDS.intersection(one[0].owner)]
 
 
 def _choose_force(choice: Choice, sets: list[Columns], free: Columns, are_equal: Callable[..., bool]) -> None:

@@ -106,7 +106,7 @@ def _timeline(
         if (part := signal.part) in clocks:
             continue
         try:
-            counts = rows.numbers.get(counter) if counter is not None and part == main else None
+            counts = rows.whole_numbers(counter) if counter is not None and mapping.rate_hz and part == main else None
             own = mapping if part == main else replace(mapping, rate_hz=None)
             clock = clocks[part] = read_clock(candidates[part], table.names, rows, len(signal.valid), own, counts)
             time = clock.elapsed + (clock.origin_ns - clocks[main].origin_ns) / 1e9
@@ -195,7 +195,7 @@ def _labels(table: Table, rows: Rows, choice: Choice, span: slice) -> dict[str, 
     for key in ("behaviour", "verified"):
         if (index := _beside_force(table, choice, key, main)) is not None:
             cells = pc.unique(rows.any_kind(index)[span]).cast(pa.string()).to_pylist()
-            values = [cell for cell in cells if cell not in (None, "", "nan")]
+            values = list({" ".join(cell.split()) for cell in cells if cell not in (None, "", "nan")})
             if key == "verified":
                 labels["result"] = {"insertion_verified": any(one.lower() in ("1", "true", "yes") for one in values)}
             elif len(values) == 1:

@@ -60,9 +60,9 @@ def parse_name(name: str, index: int = 0) -> Column:
     return replace(_parse(name), index=index) if len(name) <= 200 else Column(index, name)
 
 
-def is_known(name: str) -> bool:
+def names_an_axis_or_time(name: str) -> bool:
     column = parse_name(name)
-    return bool(column.quantity) and not column.decoy
+    return (bool(column.axis) or column.quantity == "time") and not column.decoy
 
 
 def words_of(name: str) -> list[str]:
@@ -85,7 +85,7 @@ def _parse(name: str) -> Column:
     spans = [(start, start + length) for length in (3, 2, 1) for start in range(len(after) - length + 1)]
     start, stop = next((span for span in spans if looks_like_unit(" ".join(after[slice(*span)]))), (0, 0))
     asides = [text.lower() for text in bracketed if text.lower() in _QUALIFIERS | _NOT_MEASURED_AT_TOOL]
-    unit = " ".join([text for text in bracketed if text.lower() not in asides] or after[start:stop])
+    unit = " ".join([text for text in dict.fromkeys(bracketed) if text.lower() not in asides] or after[start:stop])
     return Column(0, name, quantity, axis, (*before, *after[:start], *after[stop:], *asides), unit, decoy)
 
 

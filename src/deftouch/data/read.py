@@ -9,10 +9,11 @@ from pathlib import Path
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, NoForceError
 from deftouch.core.progress import Progress, silent
-from deftouch.data.formats.arrays import read_hdf5, read_npz, read_zarr
+from deftouch.data.formats.arrays import read_hdf5, read_npz
 from deftouch.data.formats.bags import read_bag
 from deftouch.data.formats.delimited import read_delimited
 from deftouch.data.formats.lerobot import INFO, read_lerobot, read_parquet
+from deftouch.data.formats.replay_buffer import read_zarr
 from deftouch.data.formats.workbook import read_workbook
 from deftouch.data.log import episodes_of
 from deftouch.data.mapping import Mapping, MappingSource, read_mapping

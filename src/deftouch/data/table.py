@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from deftouch.core.arrays import Array
 
@@ -22,6 +23,11 @@ class Rows:
 
     def place(self, row: int) -> str:
         return f"Row {row + 1}" if self.lines is None else f"Line {self.lines[row]}"
+
+    def whole_numbers(self, column: int) -> Array:
+        """As floats, with NaN for a cell that is anything else."""
+        text = self.any_kind(column).cast(pa.string())
+        return pc.if_else(pc.utf8_is_decimal(text), text, None).cast(pa.float64()).to_numpy()
 
     def any_kind(self, column: int) -> pa.ChunkedArray:
         return self.exact[column] if column in self.exact else pa.chunked_array([pa.array(self.numbers[column])])

@@ -1,4 +1,4 @@
-"""Named arrays: .npz files, HDF5 as robomimic writes it, and Zarr replay buffers."""
+"""Named arrays: .npz files, HDF5 as robomimic writes it, and how any such collection parts into episodes."""
 
 import json
 import math
@@ -37,7 +37,7 @@ def read_npz(path: Path, mapping: Mapping) -> Iterator[Table]:
         for name in archive:
             with suppress(ValueError):  # It holds a pickle, which is never loaded.
                 arrays[name] = np.asarray(archive[name])
-    yield from _tables(arrays, {})
+    yield from tables_of(arrays, {})
 
 
 def read_hdf5(path: Path, mapping: Mapping) -> Iterator[Table]:
@@ -47,30 +47,7 @@ def read_hdf5(path: Path, mapping: Mapping) -> Iterator[Table]:
         members: dict[str, Any] = {"": file}
         file.visititems(members.__setitem__)
         arrays = {name: member for name, member in members.items() if isinstance(member, h5py.Dataset) and member.size}
-        yield from _tables(arrays, {key: value for one in members.values() for key, value in one.attrs.items()})
-
-
-def read_zarr(path: Path, mapping: Mapping) -> Iterator[Table]:
-    with needing_extra("formats", "A Zarr store"):
-        import zarr
-    with refusing_damage("Zarr store"):
-        store = (
-            zarr.storage.LocalStore(path, read_only=True) if path.is_dir() else zarr.storage.ZipStore(path, mode="r")
-        )
-        root = zarr.open_group(store, mode="r")
-        files = [one.relative_to(path).as_posix() for one in path.rglob("*z*") if path.is_dir()] or (
-            zipfile.ZipFile(path).namelist()
-        )
-        arrays, attributes, unread = Arrays(), dict(root.attrs), []
-        # One by one, since listing a group fails as a whole on images in a codec that is not installed.
-        for name in sorted({file.rpartition("/")[0] for file in files if re.search(r"/(\.za\w+|zarr\.json)$", file)}):
-            try:
-                attributes |= dict((member := root[name]).attrs)
-                arrays |= {name: member} if isinstance(member, zarr.Array) else {}
-            except (ValueError, TypeError):
-                unread.append(f"The array {name!r} is left out, as its codec or type is not known.")
-        for table in _tables(arrays, attributes):
-            yield replace(table, warnings=unread)
+        yield from tables_of(arrays, {key: value for one in members.values() for key, value in one.attrs.items()})
 
 
 def array_table(arrays: Arrays, span: slice = slice(None), names: dict[str, list[str]] | None = None) -> Table:
@@ -121,7 +98,7 @@ def _titles(name: str, width: int, take: Any) -> list[str]:
     return [f"[{at}]" for at in range(width)]
 
 
-def _tables(members: Arrays, attributes: dict[str, Any]) -> Iterator[Table]:
+def tables_of(members: Arrays, attributes: dict[str, Any]) -> Iterator[Table]:
     """Episodes are numbered groups, or stretches between the ends that an array lists, or else the whole."""
     attributes = attributes | {name: one[()] for name, one in members.items() if not one.shape}
     stated = stated_in(dict(_remarks(attributes)))

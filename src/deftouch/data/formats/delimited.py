@@ -15,7 +15,7 @@ from deftouch.core.errors import DeftouchError
 from deftouch.data.formats.header import HEAD_BYTES, SEPARATORS, Header, find_header, holds_cells, split
 from deftouch.data.formats.numerals import NUMBER, Cells
 from deftouch.data.mapping import Mapping
-from deftouch.data.names import is_known
+from deftouch.data.names import names_an_axis_or_time
 from deftouch.data.table import Rows, Table, listing
 
 MAX_BYTES = 2_000_000_000
@@ -39,7 +39,7 @@ def text_table(open_text: Callable[[], IO[bytes]], mapping: Mapping) -> Table:
         raise DeftouchError("It is empty. Give a log with a header such as t,fx,fy,fz and a row for each sample.")
     stated = [value if isinstance(value, list) else [value] for value in vars(mapping).values()]
     mapped = {name.lower() for names in stated for name in names if isinstance(name, str)}
-    header = find_header(lines, lambda name: name.lower() in mapped or is_known(name))
+    header = find_header(lines, lambda name: name.lower() in mapped or names_an_axis_or_time(name))
     start = sum(map(len, head.splitlines(keepends=True)[: header.body]))
     if not start and head.startswith("\N{BYTE ORDER MARK}".encode()):
         start = 3
@@ -85,13 +85,9 @@ class _Log:
         return Rows(joined, {column: pa.chunked_array(texts[column]) for column in exact}, np.concatenate(lines))
 
     def _holds_floats(self, column: int) -> bool:
-        """A float would round Unix nanoseconds."""
-        cells = [row[column] for row in self.first_rows if column < len(row) and row[column]]
-        is_clock = is_known(self.header.names[column]) or not self.header.text
-        decimal = any(re.match(NUMBER, cell) and not re.fullmatch(r"\d{16,19}", cell) for cell in cells[:1])
-        return decimal and (
-            is_clock or not re.search("label|behav|epis|trial|demo|run", self.header.names[column], re.I)
-        )
+        """Whole numbers are kept as text, since a float would round Unix nanoseconds."""
+        cells = [row[column] for row in self.first_rows if column < len(row)]
+        return any(re.match(NUMBER, cell) and not cell.lstrip("+-").isdigit() for cell in cells)
 
     def _stretches(self) -> Iterator[bytes]:
         with self.open_text() as file:

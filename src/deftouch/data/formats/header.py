@@ -82,7 +82,7 @@ def _by_numbers(lines: list[str]) -> tuple[int, str, list[str]]:
         separator = max(SEPARATORS, key=lambda separator: _count_numbers(split(line, separator)))
         separator = ";" if ";" in line else "\t" if "\t" in line.strip() else separator
         cells = split(line, separator)
-        if holds_cells(line) and 2 * _count_numbers(cells) > len([cell for cell in cells if cell]):
+        if holds_cells(line) and 2 * _count_numbers(cells) > len([cell for cell in cells if cell]) and ": " not in line:
             above, text = filled[max(order - 1, 0)]
             names = split(text.lstrip("#% "), separator)
             if order and len(names) >= len(cells) - (not cells[-1]) and any(names):
@@ -95,4 +95,5 @@ def _by_numbers(lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _count_numbers(cells: list[str]) -> int:
-    return sum(bool(re.match(NUMBER, cell[:40])) for cell in cells)
+    """Times of day count too."""
+    return sum(bool(re.search(rf"{NUMBER}|^[^:]*\d:\d\d", cell[:40])) for cell in cells)

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, time
+from datetime import date, datetime, time
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -53,4 +53,6 @@ def _as_text(rows: list[list[Any]]) -> bytes:
 def _cell(value: Any) -> str:
     if isinstance(value, datetime | time):
         return value.isoformat(timespec="microseconds")
+    if isinstance(value, date):  # A stamp that falls on midnight.
+        return f"{value}T00:00:00"
     return " ".join(value.split()) if isinstance(value, str) else str(value).removesuffix(".0")
