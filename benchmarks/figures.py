@@ -9,6 +9,7 @@ import json
 import os
 import platform
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -70,7 +71,15 @@ WIPE = (
     *(f"eval wipe --prompt {name}.csv" for name in PROFILES),
     *(f"eval wipe --prompt kuleuven-contour-peg/contour/data_demo_{person}_1.dat" for person in "abce"),
 )
+LOGS = (
+    "collect wipe --episodes 400 --out simulated",
+    "convert logs --out data",
+    "train prompt data --out my-wipe",
+    "train prompt few-logs --out tuned --from wipe",
+    *(f"eval {name} --episodes {options}" for name in ("my-wipe", "tuned") for options in ("144", "72 --rig arm")),
+)
 GROUPS = {
+    "logs": LOGS,
     "training": TRAINING,
     "assembly": ASSEMBLY,
     "spoiled": SPOILED,
@@ -123,7 +132,14 @@ def measure(group: str, folder: Path, data: Path, containing: str = "") -> None:
         (folder / f"{name}.csv").write_text("t,fx,fy,fz\n" + rows)
     for command in GROUPS[group]:
         if containing in command:
+            if command.startswith("convert logs"):
+                write_logs(folder)
             keep(group, condense(run(seeded(command), folder)))
+
+
+def write_logs(folder: Path) -> None:
+    subprocess.run([sys.executable, ROOT / "examples/write_logs.py", "simulated", "logs"], cwd=folder, check=True)
+    shutil.copytree(folder / "logs", folder / "few-logs", ignore=lambda _, names: sorted(names)[30:])
 
 
 def train_adapter(folder: Path) -> None:
@@ -217,9 +233,13 @@ def tables() -> dict[str, str]:
         **{
             name: table(
                 "Command | Successes | 95% interval | By object | Force error | Band, or way and angle | Failures",
-                [prompted_line(row) for row in rows["prompted"] if bool(row["ablate"]) == (name == "ablations")],
+                [prompted_line(row) for row in rows[group] if "ablate" in row and bool(row["ablate"]) == ablated],
             )
-            for name in ("prompted", "ablations")
+            for name, group, ablated in (
+                ("prompted", "prompted", False),
+                ("ablations", "prompted", True),
+                ("logs", "logs", False),
+            )
         },
         "locator": table(
             "Policy | Median miss | Worst miss",
@@ -238,11 +258,23 @@ def tables() -> dict[str, str]:
                 for row in rows["wipe"]
             ],
         ),
-        "time": table(
-            "Command | Cores | Wall time | Peak memory",
+        **{
+            name: table(
+                "Command | Cores | Wall time | Peak memory",
+                [
+                    f"`{row['command']}` | {row.get('cores', 2)} | {row['wall_s']:.0f} s | {row['memory_gb']:.1f} GB"
+                    for row in chosen
+                    if "ablate" not in row
+                ],
+            )
+            for name, chosen in (("time", rows["training"] + rows["demo"]), ("logs_time", rows["logs"]))
+        },
+        "long_log": table(
+            "Columns | File | `pandas.read_csv` | `inspect --out` | Ratio | Peak memory | Page",
             [
-                f"`{row['command']}` | {row.get('cores', 2)} | {row['wall_s']:.0f} s | {row['memory_gb']:.1f} GB"
-                for row in (*rows["training"], *rows["demo"])
+                f"{row['command']} | {row['file_mb']:.0f} MB | {row['pandas_s']:.1f} s | {row['wall_s']:.1f} s | "
+                f"{row['wall_s'] / row['pandas_s']:.2f} | {row['memory_gb']:.2f} GB | {row['page_mb']:.1f} MB"
+                for row in rows["long_log"]
             ],
         ),
     }
