@@ -23,6 +23,8 @@ def flags(wrench, time=TIME, **streams):
 
 def test_a_sound_recording_has_no_flags_even_if_coarse_or_logged_faster_than_it_is_read():
     assert flags(sound()) == flags(sound()[::10].repeat(10, axis=0)) == flags(sound().round(2)) == []
+    assert flags(sound() * (PRESS > 0)[:, None]) == []
+    assert "Frozen channel" not in flags(sound().round(0) * [1, 1, 1, 0, 0, 0])
 
 
 def test_each_fault_gives_its_own_flag():
@@ -32,16 +34,21 @@ def test_each_fault_gives_its_own_flag():
     assert flags(sound().clip(max=14.0)) == ["Saturation"]
     assert flags(frozen) == flags(dead) == ["Frozen channel"]
     assert flags(sound() + np.outer(TIME / 10, np.eye(6)[0])) == ["Drift"]
+    assert flags(sound(), position=np.outer(np.where(np.abs(TIME - 5) < 1, 4, TIME), [0.02, 0, 0])) == [
+        "Frozen channel"
+    ]
+    noisy = sound() + np.random.default_rng(1).normal(0, 1.0, (len(TIME), 6))
+    assert flags(noisy - 3 * np.eye(6)[2]) == ["Uncompensated weight or bias"]
     assert flags(sound() - 6 * np.eye(6)[2]) == ["Uncompensated weight or bias"]
     assert flags(np.roll(sound(), 1000, axis=0), position=np.zeros((len(TIME), 3))) == ["Idle start"]
 
 
 def test_a_weight_that_follows_the_tilt_is_weighed():
     tilt = Rotation.from_rotvec(np.outer(np.sin(TIME), [0.7, 0, 0]))
-    wrench = np.c_[tilt.inv().apply([0, 0, -12.0]), np.zeros((len(TIME), 3))] + sound() / 100
+    wrench = np.c_[tilt.inv().apply([0, 0, -12.0]), np.zeros((len(TIME), 3))] + sound() * (TIME < 6)[:, None]
     pose = np.c_[np.zeros((len(TIME), 3)), tilt.as_quat(scalar_first=True)]
     episode = Episode({"wrench": Stream(TIME, wrench), "pose": Stream(TIME, pose)})
-    assert "a weight of 12.0 N" in health_warnings(episode, feel_of(episode))[0]
+    assert "a weight of 12.0 N" in health_warnings(episode, feel_of(episode))[-1]
 
 
 @pytest.mark.parametrize("axes", [(0, 1, 2), (1, 2, 0), (2, 0, 1)])

@@ -39,7 +39,23 @@ def test_a_name_gives_its_quantity_axis_and_unit(name, meaning):
     assert (column.quantity, column.axis, column.unit) == meaning
 
 
-@pytest.mark.parametrize("name", ["vx", "vel_x", "twist.linear.x", "target_fx", "Fx (desired)", "joint_torque_0", "w"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "vx",
+        "vel_x",
+        "twist.linear.x",
+        "target_fx",
+        "Fx (desired)",
+        "joint_torque_0",
+        "w",
+        "x_gyro",
+        "x_d",
+        "x_foo",
+        "hole_pos_x",
+        "roll_rate",
+    ],
+)
 def test_other_signals_are_not_taken_for_ours(name):
     assert not names_an_axis_or_time(name)
 
@@ -75,7 +91,12 @@ def test_column_order_does_not_matter(names):
         ("fx,fy,fz,Fz", {}, "fx fy fz", None),
         ("fx,fy,fz,Fx,Fy,Fz", {"force": ["Fx", "Fy", "Fz"]}, "Fx Fy Fz", None),
         ("a,b,c", {"force": ["C", 2, "a"]}, "c b a", None),
-        ("fx_raw,fy_raw,fz_raw,tx_raw,ty_raw,tz_raw,fx,fy,fz", {}, "fx fy fz", None),
+        ("fx_raw,fy_raw,fz_raw,fx,fy,fz,tau1,tau2,tau3", {}, "fx fy fz", None),
+        ("fx_raw,fy_raw,fz_raw,fx_d,fy_d,fz_d", {}, "fx_raw fy_raw fz_raw", None),
+        ("tx,ty,tz,qx,qy,qz,qw,fx,fy,fz", {}, "fx fy fz", None),
+        ("fx,fy,fz,torque_roll,torque_pitch,torque_yaw", {}, "fx fy fz", "torque_roll torque_pitch torque_yaw"),
+        ("ft.x,ft.y,ft.z,ft.rx,ft.ry,ft.rz", {}, "ft.x ft.y ft.z", "ft.rx ft.ry ft.rz"),
+        ("F[0],F[1],F[2],M[0],M[1],M[2]", {}, "F[0] F[1] F[2]", "M[0] M[1] M[2]"),
         (
             "l/fx,l/fy,l/fz,l/tx,l/ty,l/tz,r/fx,r/fy,r/fz,r/tx,r/ty,r/tz",
             {"force": "r"},

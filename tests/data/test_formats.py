@@ -222,3 +222,14 @@ def test_arrays_of_different_lengths_each_have_their_own_clock(tmp_path):
         tmp_path / "log.npz", force_times=TIME, forces=WRENCH[:, :3], pose_times=TIME[3::5], tcp_pos=POSITION[3::5]
     )
     assert_allclose(read(tmp_path / "log.npz").streams["position"].time, TIME[3::5])
+
+
+def test_an_attribute_speaks_only_of_what_it_belongs_to(tmp_path):
+    with h5py.File(tmp_path / "trials.h5", "w") as file:
+        for trial, rate in enumerate((1000, 100)):
+            file.create_dataset(f"trial_{trial}/force", data=WRENCH[:, :3]).attrs["units"] = "kN"
+            file[f"trial_{trial}"].attrs["sample_rate"] = rate
+        file.create_group("video").attrs["fps"] = 30
+    wrenches = [episode.streams["wrench"] for episode in read_all(tmp_path / "trials.h5")]
+    assert_allclose([wrench.rate for wrench in wrenches], [1000, 100])
+    assert_allclose(wrenches[0].values[:, :3], 1e3 * WRENCH[:, :3])

@@ -78,6 +78,13 @@ def test_units_are_converted(tmp_path, header):
         (log_at("timestamp,time", "1700000000.5,0", "1700000000.75,0.25"), [0, 0.25]),
         (log_at("t", 0.3, 0.2, 0.1), [0, 0.1, 0.2]),
         ("Sample rate: 62,5 Hz\n" + log_at("n", 1, 2), [0, 0.016]),
+        ("Sample rate: 10\nCamera frame rate: 30\nFrequency: 2 Hz\nPayload [kg]: 1\n" + log_at("n", 1, 2), [0, 0.1]),
+        (log_at("sec,usec", "7,900000", "8,100000"), [0, 0.2]),
+        (log_at("ms_time", 0, 2), [0, 0.002]),
+        (log_at("time", 0, 1.7e9, 1.7e9 + 0.25, 1.7e9 + 0.5), [0, 0.25, 0.5]),
+        ("t,fx,fy,fz,Comment\n0,1,2,3\n0.1,1,2,3,in\n0.2,1,2,3\n", [0, 0.1, 0.2]),
+        ("t,fx,fy,fz,Frequency = 1000\n0,1,2,3\n0.1,1,2,3\n", [0, 0.1]),
+        ("t,fx,fy,fz,tx,ty,tz\n0,1,2,3,nan,nan,nan\n", [0]),
         ("Peg of 8 mm, held for 200 ms\n" + log_at("t", 0, 0.1), [0, 0.1]),
     ],
 )
@@ -92,7 +99,15 @@ def test_time_is_seconds_from_the_first_row(tmp_path, text, seconds):
         (log_at("t", 0, 2000), 'time_unit = "us"'),
         (log_at("n", 0, 1), "no time column.*--rate"),
         (log_at("t,time", "0,0", "0.1,0.3"), 'disagree.*time = "t"'),
-        (log_at("t", *np.random.default_rng(0).permutation(200) / 200), "earlier than the row above"),
+        (log_at("t", *np.random.default_rng(0).permutation(200) / 200), "back about as often"),
+        (log_at("t", *np.tile(np.arange(5) / 10, 20)), "earlier than the row above"),
+        (log_at("loop_time", 0.0021, 0.0019), "no time column"),
+        ("Sample rate: 500\nData rate: 100\n" + log_at("n", 1), "no time column"),
+        ("# time in ms\n" + log_at("t", 0, 0.2), "Line 1 mentions ms"),
+        ("# raw ADC counts\n" + log_at("t", 0), "counts_per_force"),
+        ("t,fx,fy,fz\n0,4500000,0,0", "unlikely to be newtons"),
+        ("Force Units: lbf\nt,fx [N],fy [N],fz [N]\n0,1,2,3", "is in N, but force_unit is lbf"),
+        (log_at("t,sensor", *(f"{row // 2 / 10},{'ab'[row % 2]}" for row in range(20))), "alternate between sensors"),
         (log_at("t", 45730.39, 45730.39001), "spreadsheet's days"),
         (log_at("t", 3, 3), "same time in every row"),
         (log_at("t", "09:00:00", "9 o'clock"), "Line 3.*Write stamps like"),
@@ -186,7 +201,7 @@ def test_a_restarted_clock_parts_episodes_but_a_late_or_stray_stamp_does_not(tmp
 
 def test_columns_can_number_and_label_episodes(tmp_path):
     (tmp_path / "log.csv").write_text(
-        log_at("t,run_id,label,insertion_verified", "0,a,soft,0", ".1,a,soft,1", ".2,b,7,0")
+        log_at("t,run_id,label,insertion_verified", "0,a,soft,0", ".1,,soft,1", ".2,b,7,0")
     )
     labels = [(one.labels["behaviour"], one.labels["result"]["insertion_verified"]) for one in read_all(tmp_path)]
     assert labels == [("soft", True), ("7", False)]
@@ -202,10 +217,38 @@ def test_a_rare_bad_cell_costs_its_row_and_is_reported(tmp_path, cell, column):
     assert "Line 6" in episode.labels["warnings"][0]
 
 
+@pytest.mark.parametrize(
+    ("top", "name", "cell", "newtons"),
+    [
+        ("", "f{}_pounds", 2, 8.896443),
+        ("", "force_kN_{}", 2, 2000),
+        ("", "F{}kN", 2, 2000),
+        ("", "TCPForce{}", 2, 2),
+        ("", "f{}_bias_removed", 2, 2),
+        ("Force units: Newtons (N)\n", "f{}", 2, 2),
+        ("Counts per Unit Force: 1000\n", "F{} (N)", 2000, 2),
+        ("Counts per Unit Force: 1000\n", "F{} (N)", 2.5, 2.5),
+    ],
+)
+def test_a_unit_counts_wherever_it_is_stated(tmp_path, top, name, cell, newtons):
+    text = f"{top}t,{','.join(map(name.format, 'xyz'))}\n0,{cell},0,0"
+    assert read_text(tmp_path, text).streams["wrench"].values[0, 0] == pytest.approx(newtons)
+
+
+def test_conventions_apply_once_whether_before_or_after_converting(tmp_path):
+    mapping = {"wrench_on": "environment", "wrench_axes": "base"}
+    (tmp_path / "log.csv").write_text("t,fx,fy,fz,x,y,z,qw,qx,qy,qz\n0,1,2,3,0,0,0,0,1,0,0\n")
+    for number, (to, first) in enumerate([("deftouch", None), ("deftouch", mapping), ("lerobot-v3", mapping)]):
+        deftouch.convert(tmp_path / "log.csv", tmp_path / str(number), to=to, mapping=first)
+        assert read(tmp_path / str(number), mapping=mapping).streams["wrench"].values[0, :3] == pytest.approx(
+            [-1, 2, 3]
+        )
+
+
 def test_a_folder_is_read_in_counting_order_past_files_without_force(tmp_path):
     for name in ("trial10.csv", "trial2.CSV", ".hidden.csv"):
         (tmp_path / name).write_text(log_at("t", 0))
-    (tmp_path / "notes.txt").write_text("We wiped the board.")
+    (tmp_path / "notes.txt").write_text("The columns are: time fx fy fz")
     assert [one.labels["source"] for one in read_all(tmp_path)] == ["trial2.CSV", "trial10.csv"]
 
 

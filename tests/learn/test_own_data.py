@@ -112,13 +112,13 @@ def test_a_spoiled_episode_is_left_out_but_a_spoiled_dataset_is_refused(episodes
 
 @given(st.integers(0, 99), st.sampled_from([None, "one label for all"]))
 def test_unlabelled_episodes_pair_with_the_likest_and_never_with_a_held_out_one(seed, label):
-    forces = np.random.default_rng(seed).uniform(0, 30, 45)
+    forces = np.random.default_rng(seed).uniform(0, 3, 45)
     partners, held_out, by_label = pair([label] * 45, forces[:, None])
     assert (held_out, by_label) == ([[19], [39]], False)
     for index, others in partners.items():
         gaps = np.abs(forces - forces[index])
         gaps[[index, 19, 39]] = np.inf
-        assert others == gaps.argsort()[:2].tolist()
+        assert others == ([other for other in gaps.argsort()[:2] if gaps[other] < 0.12] or [index])
 
 
 @given(st.integers(1, 2), st.integers(1, 60), st.integers(1, 60), st.sampled_from([1, 3]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from deftouch.contact.offset import LIKELY_OFFSET, UnclearLoadError, resting_offset
+from deftouch.contact.offset import LIKELY_OFFSET, UnclearLoadError, rest_spread, resting_offset
 from deftouch.contact.regimes import CONTACT_FORCE, ONSET_TIME, REGIMES, label_regimes
 from deftouch.contact.resampling import average_evenly
 from deftouch.core.arrays import Array, norm
@@ -16,7 +16,7 @@ SMOOTHING_TIME = 0.05
 ONSET_HOLD = 0.1
 """Contact counts as begun once it has lasted this long [s]."""
 BEFORE_ONSET, AFTER_ONSET = 1.0, 3.0
-BLOCK_TIME, QUIET_SPREAD = 0.5, 0.3
+BLOCK_TIME = 0.5
 DRIFT_RANGE = (0.5, 10.0)
 """A smaller change of the resting force does not matter, and a larger one is contact [N]."""
 SLOW_TIME = 10.0
@@ -72,15 +72,15 @@ def feel_of(recording: Episode) -> Feel:
     raw = Stream(recording.streams["wrench"].time, recording.streams["wrench"].values[:, :3])
     period = max(FINEST_PERIOD, 1 / (raw.rate or np.inf), raw.duration / MAX_STEPS)
     force = average_evenly(raw, period) if raw.duration >= period else raw.values.mean(axis=0, keepdims=True)
-    force = uniform_filter1d(force, max(round(SMOOTHING_TIME / period), 1), axis=0, mode="nearest")
+    force = uniform_filter1d(force, span := max(round(SMOOTHING_TIME / period), 1), axis=0, mode="nearest")
     offset, unclear, drift = None, 0.0, np.zeros(3)
     if not recording.is_native:
         try:
-            offset = resting_offset(recording, force, period)
+            offset = resting_offset(recording, force[::span], span * period)
         except UnclearLoadError as error:
             unclear = float(norm(error.load))
             offset = error.load if unclear <= LIKELY_OFFSET else None
-        drift = _drift(force, period, offset)
+        drift = _drift(force[::span], span * period, offset)
         if offset is not None:
             force = force - offset - np.linspace(0, 1, len(force))[:, None] * drift
         force = force @ _pressing_axes(force)
@@ -109,7 +109,7 @@ def _drift(force: Array, period: float, offset: Array | None) -> Array:
     late = len(blocks) - max(len(blocks) // 10, 1)
     end = late + int(norm(changes[late:]).argmin())
     drift, size = changes[end], norm(changes[end])
-    if not DRIFT_RANGE[0] < size < DRIFT_RANGE[1] or norm(blocks[end].std(axis=0)) > QUIET_SPREAD:
+    if not DRIFT_RANGE[0] < size < DRIFT_RANGE[1] or norm(blocks[end].std(axis=0)) > rest_spread(force):
         return np.zeros(3)
     strays = norm(changes[: end + 1] - np.linspace(0, 1, end + 1)[:, None] * drift)
     is_slow = len(force) * period >= SLOW_TIME and np.median(strays) < size / 5

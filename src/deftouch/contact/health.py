@@ -15,13 +15,19 @@ FLAT_SAMPLES, SATURATED_TIME, FROZEN_TIME = 4, 0.02, 0.5
 LEAST_RANGE = (5.0, 0.2)
 """No sensor saturates below this force [N] or torque [N m]."""
 NOTABLE_WEIGHT = 1.0
-IDLE_TIME, IDLE_TRAVEL = 1.0, 0.001
+IDLE_TIME, IDLE_TRAVEL, JUMP = 1.0, 0.003, 0.01
 WEIGHING_SAMPLES, LEAST_TILT, WEIGHT_FIT = 2000, 0.1, 0.8
 
 
 def health_warnings(recording: Episode, feel: Feel) -> list[str]:
     wrench = recording.streams["wrench"]
-    return [*_gaps(wrench.time), *_flat_axes(wrench), *_offsets(recording, feel), *_idle_start(recording, feel)]
+    return [
+        *_gaps(wrench.time),
+        *_flat_axes(wrench),
+        *_stuck(recording.position),
+        *_offsets(recording, feel),
+        *_idle_start(recording, feel),
+    ]
 
 
 def _gaps(time: Array) -> list[str]:
@@ -46,7 +52,7 @@ def _flat_axes(wrench: Stream) -> list[str]:
     for index, (axis, values) in enumerate(zip(AXES, wrench.values.T, strict=True)):
         same = values[1:] == values[:-1]
         if same.all():
-            if values[0] or is_zero[index // 3].sum() == 1:
+            if values[0] or is_zero[index // 3].sum() == 1 or (axis == "fz" and is_zero[0].all()):
                 warnings.append(f"Frozen channel: {axis} reads {values[0]:g} throughout.")
             continue
         starts, stops = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2).T
@@ -63,12 +69,33 @@ def _flat_axes(wrench: Stream) -> list[str]:
                 f"Saturation: {axis} is at its extreme, {levels[first]:g}, for {lasting[at_limit].sum():.2f} s, from "
                 f"{time[starts[first]]:.2f} s. The true load was probably higher."
             )
-        if (frozen := lasting * ~at_limit).max() >= FROZEN_TIME:
+        is_ideal = (levels == 0) & (values[0] == 0 or values[-1] == 0)  # A simulator reads nothing in free space.
+        if (frozen := lasting * ~(at_limit | is_ideal)).max() >= FROZEN_TIME and not _is_coarse(values):
             at = frozen.argmax()
             warnings.append(
                 f"Frozen channel: {axis} reads {levels[at]:g} for {frozen[at]:.2f} s from {time[starts[at]]:.2f} s."
             )
     return warnings
+
+
+def _is_coarse(values: Array) -> bool:
+    """Whether it mostly changes by its least step, and so may hold a value for long."""
+    steps = np.abs(np.diff(values))
+    return bool(np.percentile(steps[steps > 0], 25) < 1.5 * steps[steps > 0].min())
+
+
+def _stuck(position: Stream | None) -> list[str]:
+    if position is None:
+        return []
+    steps = np.abs(np.diff(position.values, axis=0)) @ np.ones(3)
+    moves = np.flatnonzero(steps)
+    waits = np.diff(position.time[moves]) * (steps[moves[1:]] > JUMP) * (np.diff(moves) > FLAT_SAMPLES)
+    if waits.max(initial=0.0) < FROZEN_TIME:
+        return []
+    return [
+        f"Frozen channel: the position stands for {waits.max():.2f} s from "
+        f"{position.time[moves[waits.argmax()]]:.2f} s, and then jumps."
+    ]
 
 
 def _offsets(recording: Episode, feel: Feel) -> list[str]:
@@ -99,12 +126,16 @@ def _turning_weight(recording: Episode) -> float:
     wrench = recording.streams["wrench"]
     some = slice(None, None, len(wrench.time) // WEIGHING_SAMPLES + 1)
     to_tool = Pose.from_vector(recording.streams["pose"].held_at(wrench.time[some])).inverse().rotation
-    tilts, force = (to_tool - to_tool.mean(axis=0)).reshape(-1, 3), wrench.values[some, :3]
-    if tilts.std() < LEAST_TILT / 3:
-        return 0.0
-    change = (force - force.mean(axis=0)).ravel()
-    weight = np.linalg.lstsq(tilts, change, rcond=0.1)[0]
-    return float(norm(weight)) if (change - tilts @ weight).var() < (1 - WEIGHT_FIT) * change.var() else 0.0
+    force, free = wrench.values[some, :3], np.ones(len(to_tool), bool)
+    for _ in range(4):  # Each round keeps the half that fits best, which leaves the contact out.
+        tilts, change = to_tool - to_tool[free].mean(axis=0), force - force[free].mean(axis=0)
+        if tilts[free].std() < LEAST_TILT / 3:
+            return 0.0
+        weight = np.linalg.lstsq(tilts[free].reshape(-1, 3), change[free].ravel(), rcond=0.1)[0]
+        unexplained = ((change - tilts @ weight) ** 2).sum(axis=1)
+        fits = unexplained[free].sum() < (1 - WEIGHT_FIT) * (change[free] ** 2).sum()
+        free = unexplained <= np.median(unexplained)
+    return float(norm(weight)) if fits else 0.0
 
 
 def _idle_start(recording: Episode, feel: Feel) -> list[str]:

@@ -44,12 +44,19 @@ def resting_offset(recording: Episode, wrench: Array, period: float) -> Array | 
     travel = None if position is None else float(norm(np.ptp(position.values, axis=0)))
     if _never_changes(force, period, travel) and not _is_written(recording, travel):
         raise UnclearLoadError(force.mean(axis=0))
-    rests = [end.mean(axis=0) for end in ends if norm(end[:, :3].std(axis=0)) < REST_SPREAD]
+    spread = rest_spread(force)
+    rests = [end.mean(axis=0) for end in ends if norm(end[:, :3].std(axis=0)) < spread]
     if not rests:
         return None
     rest = min(rests, key=lambda reading: float(norm(reading[:3])))
-    returns = len(rests) == 2 and norm(rests[0][:3] - rests[1][:3]) < 3 * REST_SPREAD
+    returns = len(rests) == 2 and norm(rests[0][:3] - rests[1][:3]) < 2 * REST_SPREAD + spread
     return rest if _is_offset(rest[:3], force, period, returns=bool(returns)) else None
+
+
+def rest_spread(force: Array) -> float:
+    """How much a force may scatter and still be at rest, given the noise of its quieter steps."""
+    jitter = norm(np.diff(force, 2, axis=0))
+    return max(REST_SPREAD, 1.2 * float(np.percentile(jitter, 20))) if len(jitter) else REST_SPREAD
 
 
 def _is_offset(rest: Array, force: Array, period: float, *, returns: bool) -> bool:

@@ -77,7 +77,7 @@ def guess_task(encounters: Sequence[Encounter]) -> tuple[str, str]:
     return "plug", "presses on the spot"
 
 
-def check_wrench(encounters: Sequence[Encounter], task: str) -> None:
+def check_wrench(encounters: Sequence[Encounter], task: str, *, oriented: bool) -> None:
     """A surface pushes back at an approach, and drags at a slide. A wrench that does neither was misread."""
     if task == "turn":  # It need not press.
         return
@@ -85,6 +85,11 @@ def check_wrench(encounters: Sequence[Encounter], task: str) -> None:
     motions = [[one.approach for one in encounters]] + [[one.slide for one in encounters]] * (task == "wipe")
     along = np.einsum("eai,mei->am", forces, _unit(np.array(motions), least=5e-4)) / len(encounters)
     fitting = [lines for lines, (axes, sign) in _CONVENTIONS.items() if (sign * along[axes] < LEAST_EVIDENCE).all()]
+    if next(iter(_CONVENTIONS)) not in fitting and not oriented:
+        raise DeftouchError(
+            "The force does not fit the motion, and no orientation was read to turn one into the other's axes. Say how "
+            "the logs give it: `deftouch inspect` shows the line for a mapping file. Convert them again with it."
+        )
     if next(iter(_CONVENTIONS)) not in fitting:
         raise DeftouchError(
             "As read, the force helps the tool along where contact would resist it, so its axes or its sign are not "

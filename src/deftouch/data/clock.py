@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from deftouch.contact.resampling import typical_step
 from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
-from deftouch.data.columns import Columns
+from deftouch.data.columns import Columns, select
 from deftouch.data.dates import DateError, nanoseconds_of
 from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.names import Column, words_of
-from deftouch.data.table import Rows
+from deftouch.data.preamble import require_unmentioned
+from deftouch.data.table import Rows, Table
 from deftouch.data.units import UNITS, find_unit
 
 # What a clock without a unit must step by, to be believed in seconds. One in ms at up to 2 kHz steps by
@@ -25,6 +26,9 @@ SURELY_NANOSECONDS = 5e5
 UNIX_SECONDS = (1e9, 4e9)
 RESTART_STEPS, RESTART_S = 20, 0.25
 """A clock that goes back by more than both of these, or to its start, has restarted."""
+DISORDER = 0.25
+AGES = 86_400.0
+"""A first or last stamp this far from the rest was never set [s]."""
 _SAMPLED_ROWS = 100_000
 
 
@@ -35,6 +39,7 @@ class Clock:
     """For each row [s], or NaN."""
     note: str
     name: str = ""
+    warnings: tuple[str, ...] = ()
 
 
 def likely_clocks(clocks: Columns) -> Columns:
@@ -50,30 +55,39 @@ def likely_clocks(clocks: Columns) -> Columns:
     return [column for column in whole if doubt(column) == least]
 
 
-def fraction_of(clock: Column, names: list[str]) -> int | None:
-    """The column of nanoseconds that goes with one of whole seconds."""
+def _fraction_by_name(clock: Column, names: list[str]) -> int | None:
+    """The column of nanoseconds or microseconds that goes with one of whole seconds."""
     if match := re.fullmatch(r"(|.*[\W_])secs?", clock.name, re.IGNORECASE):
-        pattern = re.compile(re.escape(match[1]) + "(n|nano)secs?", re.IGNORECASE)
+        pattern = re.compile(re.escape(match[1]) + "(n|nano|u)secs?", re.IGNORECASE)
         return next((index for index, name in enumerate(names) if pattern.fullmatch(name)), None)
     return None
 
 
+def fraction_column(clock: Column, table: Table, mapping: Mapping) -> int | None:
+    """A mapping that gives two columns gives seconds and nanoseconds."""
+    is_pair = isinstance(mapping.time, list) and len(mapping.time) == 2
+    return select(mapping.time, table.names)[-1] if is_pair else _fraction_by_name(clock, table.names)
+
+
 def read_clock(
-    candidates: Columns, names: list[str], rows: Rows, count: int, mapping: Mapping, counter: Array | None
+    candidates: Columns, table: Table, rows: Rows, count: int, mapping: Mapping, counter: Array | None
 ) -> Clock:
     """The clock on which the candidates agree. The rate stands in for one that is absent, unusable or coarse."""
     clocks, errors = [], []
     for column in candidates:
         try:
-            clocks.append(_clock_of(column, fraction_of(column, names), rows, mapping))
+            clocks.append(_clock_of(column, table, rows, mapping))
         except DeftouchError as error:
             errors.append(error)
     spans = [float(np.nanmax(clock.elapsed) - np.nanmin(clock.elapsed)) for clock in clocks if len(clocks) > 1]
     if spans and not np.allclose(spans, spans[0], rtol=0.02, atol=0.02):
         options = advice(*(line("time", clock.name) for clock in clocks))
         raise DeftouchError(f"There is more than one time column, and they disagree. Say which to use {options}.")
-    if clocks and not (mapping.rate_hz and _is_coarse(clocks[0])):
+    if clocks and not _is_coarse(clocks[0]):
         return clocks[0]
+    if clocks and not mapping.rate_hz:
+        warning = f"Most rows repeat the time in {clocks[0].name!r}, which is too coarse to space them. Give --rate."
+        return replace(clocks[0], warnings=(warning,))
     if mapping.rate_hz:
         return _nominal(count, mapping.rate_hz, counter)
     if errors:
@@ -101,16 +115,24 @@ def stray_stamps(time: Array) -> Array:
     back = np.flatnonzero(steps < 0)
     near: Array = np.union1d(back, back + 1)
     near = near[(near > 0) & (near < len(steps))]
+    ends = np.array([0, len(steps)])[np.abs(steps[[0, -1]]) > AGES] if len(steps) > 2 else back[:0]
     if not len(near):
-        return near
+        return ends
     far, across = max(RESTART_STEPS * typical_step(time), RESTART_S), time[near + 1] - time[near - 1]
-    return near[(np.abs(steps[near]) > 2 * far) & (across >= 0) & (across < far)]
+    return np.union1d(ends, near[(np.abs(steps[near]) > 2 * far) & (across >= 0) & (across < far)])
 
 
-def _clock_of(column: Column, fraction: int | None, rows: Rows, mapping: Mapping) -> Clock:
+def _clock_of(column: Column, table: Table, rows: Rows, mapping: Mapping) -> Clock:
     origin, elapsed, unit = _stamps(column, rows)
-    if fraction is not None:
-        elapsed, unit = elapsed + rows.whole_numbers(fraction) / 1e9, "s"
+    if (fraction := fraction_column(column, table, mapping)) is not None:
+        parts = 1e6 if "usec" in table.names[fraction].lower() else 1e9
+        elapsed, unit = elapsed + rows.whole_numbers(fraction) / parts, "s"
+    steps = np.diff(elapsed[:_SAMPLED_ROWS])
+    if min((steps < 0).sum(), (steps > 0).sum()) > max(len(steps) * DISORDER, 3):
+        raise DeftouchError(
+            f"Column {column.name!r} goes back about as often as forward. Sort the rows by time or, if it is no clock, "
+            "give --rate."
+        )
     step, how = typical_step(elapsed), "as dates" if unit == "ns" else ""
     if not step and np.isfinite(elapsed).sum() > 1:
         raise DeftouchError(
@@ -120,7 +142,10 @@ def _clock_of(column: Column, fraction: int | None, rows: Rows, mapping: Mapping
         if column.unit:
             options = advice(*(line("time_unit", name) for name in UNITS["time"]))
             raise DeftouchError(f"Column {column.name!r} has the unknown time unit {column.unit!r}. Give it {options}.")
-        unit, how = _unit_from_values(column, origin, step, mapping.rate_hz)
+        middle = origin + float(np.nan_to_num(elapsed[len(elapsed) // 2]))
+        unit, how = _unit_from_values(column, middle, step, mapping.rate_hz)
+        if how.startswith("assuming") and middle < UNIX_SECONDS[0]:
+            require_unmentioned("time", "time_unit", column.name, [], table.remarks)
     size = UNITS["time"][unit]
     origin_ns = int(origin) * round(size * 1e9) + round(origin % 1 * size * 1e9)
     note = f"Read the time from {column.name!r}, {how or f'in {unit}'}."
@@ -143,6 +168,8 @@ def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
     try:
         if pa.types.is_timestamp(cells.type):
             whole, unit = cells.cast(pa.timestamp("ns", cells.type.tz)).cast(pa.int64()).to_numpy(), "ns"
+        elif pa.types.is_duration(cells.type):
+            whole, unit = cells.cast(pa.duration("ns")).cast(pa.int64()).to_numpy(), "ns"
         elif ":" in str(cells[0].as_py()):
             whole, unit = nanoseconds_of(cells), "ns"
         elif pa.types.is_string(cells.type) and pc.any(pc.match_substring_regex(cells, "[.,eE]")).as_py():
@@ -162,7 +189,7 @@ def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
 
 
 def _unit_from_values(column: Column, first: float, step: float, rate: float | None) -> tuple[str, str]:
-    sizes = {unit: size for unit, size in UNITS["time"].items() if unit != "min"}
+    sizes = {unit: size for unit, size in UNITS["time"].items() if size <= 1}
     for unit, size in sizes.items():
         if UNIX_SECONDS[0] <= first * size < UNIX_SECONDS[1] and step * size < PLAUSIBLE_STEP_S[1] * 4:
             return unit, f"in {unit}, as its Unix time shows"
@@ -195,4 +222,4 @@ def _is_coarse(clock: Clock) -> bool:
 
 def _is_fraction(column: Column, clocks: Columns) -> bool:
     names = [one.name for one in clocks]
-    return any((at := fraction_of(one, names)) is not None and clocks[at] is column for one in clocks)
+    return any((at := _fraction_by_name(one, names)) is not None and clocks[at] is column for one in clocks)

@@ -26,7 +26,9 @@ _NUMBERED = {
 _WIDTHS = {"force": (3, 1, 6), "torque": (3,), "position": (3,), "command_position": (3,), "fingertips": (12,)}
 _FINGER_WORDS = {"finger", "fingers", "fingertip", "tip", "pad"}
 _ANGLE_NAME = re.compile(r"\b(r ?[xyz]|[abc]|[wpr]|q \d|(euler|rot|angle) \w+)( (deg|rad))?$")
+_ANGLE_OWNERS = TOOL_WORDS | {"actual", "euler", "angle", "orientation", "rotation", "rot", "pose"}
 _BY_WORDS = {
+    "sensor": r"(field )?(header )?(sensor|topic|frame id)( (id|name))?",
     "episode": r"(episode|trial|demo)( (id|index|idx|number|no))?|run (id|index|idx|number|no)",
     "behaviour": r"(behaviou?r|label)( (id|label|name))?",
     "verified": r"(insertion )?verified",
@@ -60,10 +62,9 @@ def choose_columns(
         choice.columns["force"], choice.columns["torque"] = choice.columns["force"][:3], choice.columns["force"][3:]
     taken = {column.index for columns in choice.columns.values() for column in columns}
     free = [column for column in parsed if column.index not in taken and not column.decoy]
-    sets, wanted = (
-        _whole_sets(free),
-        {key for key, selection in stated.items() if selection is None} - {*choice.columns},
-    )
+    wanted = {key for key, selection in stated.items() if selection is None} - choice.columns.keys()
+    sets = _whole_sets(free)
+    _find_translation(sets)
 
     if "fingertips" in wanted:
         _choose_fingertips(choice, sets, are_equal)
@@ -72,7 +73,8 @@ def choose_columns(
     if "torque" in wanted and "force" in choice.columns:
         _choose_torque(choice, sets["torque"], free)
     for key in ("position", "opening"):
-        if key in wanted and (best := _distinct(_least(sets[key], _doubt), are_equal)):
+        own = [one for one in sets[key] if not any(_other_arm(one[0], f) for f in choice.columns.get("force", ()))]
+        if key in wanted and (best := _distinct(_least(own, _doubt), are_equal)):
             if len(best) == 1:
                 choice.columns[key] = best[0]
             else:
@@ -188,9 +190,11 @@ def _choose_force(choice: Choice, sets: list[Columns], free: Columns, are_equal:
 
 def _choose_torque(choice: Choice, sets: list[Columns], free: Columns) -> None:
     force = choice.columns["force"][0]
-    if sets := _beside(force, sets):
+    partial = [one for one in free if one.quantity == "torque" and one.owner == force.owner and one.axis.isalpha()]
+    # Three numbered torques beside a force that is not numbered are more likely the joints'.
+    if sets := _beside(force, [one for one in sets if one[0].axis.isalpha() or not force.axis.isalpha()]):
         choice.columns["torque"] = sets[0]
-    elif partial := [c for c in free if c.quantity == "torque" and c.owner == force.owner and c.axis.isalpha()]:
+    elif 0 < len(partial) < 3:
         choice.columns["torque"] = list({column.axis: column for column in partial}.values())
         choice.warnings.append(f"The torque has only {quoted(partial)}. Its other axes are taken as zero.")
 
@@ -199,6 +203,8 @@ def _choose_orientation(choice: Choice, sets: dict[str, list[Columns]], free: Co
     position, form = choice.columns["position"], mapping.orientation_form
     if stated := choice.columns.pop("orientation", None):
         sets = _whole_sets(stated) if form is None else defaultdict(list)
+    else:
+        sets["rpy"] = [one for one in sets["rpy"] if set(one[0].owner) <= {*position[0].owner, *_ANGLE_OWNERS}]
     for kind in _FORMS:
         if named := _beside(position[0], sets[kind]):
             choice.columns["orientation"], choice.form = named[0], _FORMS[kind]
@@ -220,10 +226,8 @@ def _choose_orientation(choice: Choice, sets: dict[str, list[Columns]], free: Co
 
 def _beside(leader: Column, sets: list[Columns]) -> list[Columns]:
     """The sets that belong with `leader`, best first: named and written alike, then next in the file."""
-    sides = {"left", "right", "raw"}
-    sets = [one for one in sets if sides.intersection(one[0].owner) == sides.intersection(leader.owner)]
     return sorted(
-        sets,
+        [one for one in sets if not _other_arm(one[0], leader)],
         key=lambda one: (
             len(set(one[0].owner) ^ set(leader.owner)),
             _case(one[0]) != _case(leader),
@@ -231,6 +235,20 @@ def _beside(leader: Column, sets: list[Columns]) -> list[Columns]:
             abs(one[0].index - leader.index),
         ),
     )
+
+
+def _other_arm(first: Column, second: Column) -> bool:
+    return {"left", "right"} <= {*first.owner, *second.owner}
+
+
+def _find_translation(sets: dict[str, list[Columns]]) -> None:
+    """In `tx ty tz qx qy qz qw`, t is a translation, unless it follows a force."""
+    follows_force = {max(column.index for column in one) + 1 for one in sets["force"]}
+    leads_turn = {min(column.index for column in one) - 3 for one in sets["quaternion"]}
+    for one in list(sets["torque"]):
+        if not sets["position"] and one[0].index in leads_turn - follows_force and "t" in words_of(one[0].name):
+            sets["torque"].remove(one)
+            sets["position"].append(one)
 
 
 def _doubt(columns: Columns) -> tuple[bool, bool]:

@@ -11,12 +11,13 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.data.columns import Choice, Columns, quoted
 from deftouch.data.mapping import Mapping, advice, line
-from deftouch.data.preamble import units_mentioned
+from deftouch.data.preamble import require_unmentioned
 from deftouch.data.table import Rows, Table
 from deftouch.data.units import UNITS, find_unit
 
 PLAUSIBLE_M = {"position": 10.0, "command_position": 10.0, "opening": 0.3}
 """A length without a unit is believed in metres up to this."""
+PLAUSIBLE_N, MANY_COUNTS = 1e4, 100
 MAX_BAD_SHARE = 0.1
 UNIT_TOLERANCE = 0.02
 LOADED = ("force", "torque", "position", "orientation", "command_position", "command_orientation", "opening", "grip")
@@ -51,8 +52,6 @@ class Quantities:
             self.choice.warnings.append(
                 "There is no wrist sensor, so the wrench is the sum of the fingertips', which must share their axes."
             )
-        if self.mapping.wrench_on == "environment":
-            signals = {name: signal._replace(values=-signal.values) for name, signal in signals.items()}
         for key in PLAUSIBLE_M.keys() & columns.keys():
             signals |= self._length(key)
         for key in ("orientation", "command_orientation"):
@@ -68,6 +67,8 @@ class Quantities:
         if torque and self.table.part_of(torque[0].index) != part:
             self.choice.warnings.append(f"The torque in {quoted(torque)} is left out, as it has another clock.")
             torque = []
+        if not any(np.isfinite(self.rows.numbers[column.index]).any() for column in torque):
+            torque = []
         axes = [2] if len(force) == 1 else [0, 1, 2]
         axes += [3, 4, 5] if len(torque) == 3 else [3 + "xyz".index(column.axis) for column in torque]
         sizes = self._sizes("force", force) + (self._sizes("torque", torque) if torque else [])
@@ -78,6 +79,13 @@ class Quantities:
         signal = self._signal("force", force + torque, self._stacked(force + torque, sizes, axes, 6), axes)
         if not signal.valid.any():
             raise DeftouchError(f"The force in {quoted(force)} holds no numbers. Record again.")
+        if not (force[0].unit or self.mapping.force_unit or self.mapping.counts_per_force):
+            largest = max(np.abs(values).max(initial=0.0, where=signal.valid) for values in signal.values.T[:3])
+            if largest > PLAUSIBLE_N:
+                raise DeftouchError(
+                    f"The force in {quoted(force)} reaches {largest:g}, which is unlikely to be newtons. Give its unit "
+                    f"{_unit_advice('force_unit', 'N')}."
+                )
         return signal
 
     def _length(self, key: str) -> dict[str, Signal]:
@@ -150,34 +158,31 @@ class Quantities:
         """Each column's unit in SI."""
         key, unit_key = key or quantity, unit_key or f"{quantity}_unit"
         stated, counts = getattr(self.mapping, unit_key), getattr(self.mapping, f"counts_per_{quantity}", None)
-        si, units = next(iter(UNITS[quantity])), []
-        for column in columns:
-            own = find_unit(quantity, column.unit)
-            if column.unit and not (own or stated or counts):
-                scale = f", and counts with {line(f'counts_per_{quantity}', 1000000)}" * (
-                    quantity in ("force", "torque")
+        si, own = next(iter(UNITS[quantity])), [find_unit(quantity, column.unit) for column in columns]
+        for column, unit in zip(columns, own, strict=True):
+            if unit and stated and unit != stated:
+                raise DeftouchError(
+                    f"Column {column.name!r} is in {unit}, but {unit_key} is {stated}. Correct one of them."
                 )
+            if column.unit and not (unit or stated or counts):
                 raise DeftouchError(
                     f"Column {column.name!r} has the unknown {quantity} unit {column.unit!r}. Give one of "
-                    f"{', '.join(UNITS[quantity])} {advice(line(unit_key, si))}{scale}."
+                    f"{', '.join(UNITS[quantity])} {_unit_advice(unit_key, si)}."
                 )
-            units.append(own or stated or si)
-        bare = [column for column in columns if not find_unit(quantity, column.unit)]
-        if bare and not stated:
-            for where, unit in [("The header", unit) for unit in units] + units_mentioned(quantity, self.table.remarks):
-                if unit != si:
-                    raise DeftouchError(
-                        f"{where} mentions {unit}, but column {bare[0].name!r} has no unit. Give it in the header, "
-                        f"as in '{bare[0].name} [{unit}]', or {advice(line(unit_key, unit), line(unit_key, si))}."
-                    )
-        how = (
-            f"assuming {si} where no unit is given" if bare and not stated else f"in {', '.join(dict.fromkeys(units))}"
-        )
-        counted = f" and {counts:g} counts to the unit" if counts and bare else ""
+        units, assumed = [unit or stated or si for unit in own], not (stated or all(own))
+        if assumed and not counts:
+            require_unmentioned(quantity, unit_key, columns[own.index(None)].name, units, self.table.remarks)
+        if counts and counts > MANY_COUNTS and (np.nan_to_num(self.rows.numbers[columns[0].index], posinf=0) % 1).any():
+            counts = None  # Counts are whole, so these have been scaled already.
+        how = f"assuming {si} where no unit is given" if assumed else f"in {', '.join(dict.fromkeys(units))}"
+        counted = f" and {counts:g} counts to the unit" if counts else ""
         self.choice.notes.append(f"Read the {key} from {quoted(columns)}, {how}{counted}.")
-        return [
-            UNITS[quantity][u] / (counts if counts and c in bare else 1) for c, u in zip(columns, units, strict=True)
-        ]
+        return [UNITS[quantity][unit] / (counts or 1) for unit in units]
+
+
+def _unit_advice(unit_key: str, unit: str) -> str:
+    counts = [line(f"counts_per_{unit_key.removesuffix('_unit')}", 1000000)] * unit.startswith("N")
+    return advice(line(unit_key, unit), *counts)
 
 
 def _quaternions(values: Array, form: str) -> Array:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, NoForceError
 from deftouch.core.progress import Progress, silent
+from deftouch.data.conventions import with_conventions
 from deftouch.data.formats.arrays import read_hdf5, read_npz
 from deftouch.data.formats.bags import read_bag
 from deftouch.data.formats.delimited import read_delimited
@@ -40,6 +40,8 @@ BY_MEMBER: dict[str, Reader] = {
     "zarr.json": read_zarr,
 }
 """Folders that are one recording, by a file that they hold."""
+_NOTE_SUFFIXES = (".txt", ".log")
+"""Beside recordings of another kind, such a file that cannot be read is somebody's notes."""
 
 
 def read(
@@ -90,6 +92,7 @@ class Recordings:
             raise DeftouchError("Give at least one file or folder.")
         self._mapping = read_mapping(mapping, rate)
         self._found = {path.resolve(): (source, path) for source in self.sources for path in _recordings_in(source)}
+        self._has_surer_logs = any(path.suffix.lower() not in _NOTE_SUFFIXES for path in self._found)
         self.skipped: list[str] = []
         """Why each file that was found in a folder, and holds no force, was passed over."""
 
@@ -107,9 +110,10 @@ class Recordings:
                 for part, episode in self._episodes_in(path, cameras):
                     count += 1
                     progress(stage, done, len(self._found), part)
-                    yield source, f"{path}{part and f' ({part})'}", episode
-            except NoForceError as error:
-                if path == source:
+                    yield source, f"{path}{part and f' ({part})'}", with_conventions(episode, self._mapping)
+            except DeftouchError as error:
+                is_aside = path.suffix.lower() in _NOTE_SUFFIXES and self._has_surer_logs
+                if path == source or not (isinstance(error, NoForceError) or is_aside):
                     raise
                 self.skipped.append(str(error))
         if not count:
@@ -118,8 +122,7 @@ class Recordings:
 
     def _episodes_in(self, path: Path, cameras: bool) -> Iterator[tuple[str, Episode]]:
         if (path / MANIFEST).is_file():
-            episode, stated = load_episode(path, cameras=cameras), self._mapping.first_load
-            yield "", replace(episode, labels=episode.labels | {"first_load": stated}) if stated else episode
+            yield "", load_episode(path, cameras=cameras)
             return
         try:
             for table in (_reader_of(path) or read_delimited)(path, self._mapping):

@@ -58,7 +58,7 @@ class Table:
     """Titles, comments and attributes, by where they stand."""
     labels: dict[str, Any] = field(default_factory=dict)
     mapping: dict[str, Any] = field(default_factory=dict)
-    """What the file itself says of its columns."""
+    """For a file of our own making, to which the user's mapping does not apply."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from deftouch.contact.prompt import Prompt
+from deftouch.contact.prompt import Prompt, as_logged
 from deftouch.contact.understanding import understand_prompt
 from deftouch.control.prompted import (
     ACTION_SIZE,
@@ -152,6 +152,8 @@ class PromptedPolicy(BundlePolicy):
 
     def _encode(self, prompt: Prompt) -> Array:
         self._check_demands(prompt)
+        if self.contract.task == "turn" and not self.senses.opening:  # It has only met turns as logs give them.
+            prompt = as_logged(prompt, "turn")
         inputs = reference_inputs(self.senses.of_prompt(prompt), **self._settings["sampling"])
         return self._encoder.run(None, {name: values[None].astype(np.float32) for name, values in inputs.items()})[0][0]
 

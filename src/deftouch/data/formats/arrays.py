@@ -20,9 +20,10 @@ from deftouch.core.errors import DeftouchError, needing_extra, refusing_damage
 from deftouch.data.blocks import TOUCH_WORDS, require_loadable
 from deftouch.data.mapping import Mapping
 from deftouch.data.names import words_of
-from deftouch.data.preamble import stated_in
 from deftouch.data.table import Block, Rows, Table, listing, rows_of
+from deftouch.data.units import looks_like_unit
 
+MOST_AXES = 12
 MAX_COLUMNS = 256
 """A wider array is a block."""
 Arrays = dict[str, Any]
@@ -36,7 +37,9 @@ def read_npz(path: Path, mapping: Mapping) -> Iterator[Table]:
         archive, arrays = np.load(file), {}
         for name in archive:
             with suppress(ValueError):  # It holds a pickle, which is never loaded.
-                arrays[name] = np.asarray(archive[name])
+                values = np.asarray(archive[name])
+                is_by_rows = values.ndim == 2 and values.shape[0] <= MOST_AXES and values.shape[1] > 10 * MOST_AXES
+                arrays[name] = values.T if is_by_rows else values
     yield from tables_of(arrays, {})
 
 
@@ -47,7 +50,7 @@ def read_hdf5(path: Path, mapping: Mapping) -> Iterator[Table]:
         members: dict[str, Any] = {"": file}
         file.visititems(members.__setitem__)
         arrays = {name: member for name, member in members.items() if isinstance(member, h5py.Dataset) and member.size}
-        yield from tables_of(arrays, {key: value for one in members.values() for key, value in one.attrs.items()})
+        yield from tables_of(arrays, {name: dict(one.attrs) for name, one in members.items() if one.attrs})
 
 
 def array_table(arrays: Arrays, span: slice = slice(None), names: dict[str, list[str]] | None = None) -> Table:
@@ -59,13 +62,13 @@ def array_table(arrays: Arrays, span: slice = slice(None), names: dict[str, list
         shape, numeric = tuple(array.shape[1:]), array.dtype.kind in "biuf"
         width, is_touch = math.prod(shape), bool(TOUCH_WORDS.intersection(words_of(name)))
         if not shape or (width == 1 and numeric):
-            columns.append((name, name, 0))
+            columns.append((name + _unit_of(array), name, 0))
         elif numeric and ((is_touch and width > 12) or width > MAX_COLUMNS or len(shape) > 2):
             is_image = array.dtype == np.uint8 and len(shape) == 3 and 3 in (shape[0], shape[2])
             blocks[name] = Block(shape, is_image, partial(take, name), array.shape[0])
         elif numeric:
-            titles = (names or {}).get(name) or _titles(name, width, take)
-            columns += [(f"{name}{title}", name, at) for at, title in enumerate(titles)]
+            titles = (names or {}).get(name) or _titles(name, shape, take)
+            columns += [(f"{name}{title}{_unit_of(array)}", name, at) for at, title in enumerate(titles)]
 
     def load(numeric: Sequence[int], others: Sequence[int]) -> Rows:
         wanted = {index: columns[index] for index in (*numeric, *others)}
@@ -89,33 +92,49 @@ def _taken(arrays: Arrays, name: str, span: slice) -> Array:
         return np.asarray(array[span])
 
 
-def _titles(name: str, width: int, take: Any) -> list[str]:
+def _unit_of(array: Any) -> str:
+    units = [value for key, value in getattr(array, "attrs", {}).items() if key.lower() in ("unit", "units")]
+    texts = [value.decode(errors="replace") if isinstance(value, bytes) else value for value in units]
+    return "".join(f" [{text}]" for text in texts[:1] if isinstance(text, str) and looks_like_unit(text))
+
+
+def _titles(name: str, shape: tuple[int, ...], take: Any) -> list[str]:
     """A state whose middle six values are two axes of a rotation is a pose, and then a gripper's opening."""
-    if width in (9, 10) and words_of(name)[-1:] in (["state"], ["states"]):
+    if (width := math.prod(shape)) in (9, 10) and words_of(name)[-1:] in (["state"], ["states"]):
         axes = take(name)[:, 3:9].reshape(-1, 2, 3)
         if np.allclose(axes @ axes.swapaxes(1, 2), np.eye(2), atol=0.01):
             return [*(f".pose[{at}]" for at in range(9)), ".opening"][:width]
-    return [f"[{at}]" for at in range(width)]
+    return ["".join(f"[{at}]" for at in place) for place in np.ndindex(*(size for size in shape if size > 1))]
 
 
-def tables_of(members: Arrays, attributes: dict[str, Any]) -> Iterator[Table]:
-    """Episodes are numbered groups, or stretches between the ends that an array lists, or else the whole."""
-    attributes = attributes | {name: one[()] for name, one in members.items() if not one.shape}
-    stated = stated_in(dict(_remarks(attributes)))
+def tables_of(members: Arrays, attributes: dict[str, dict[str, Any]]) -> Iterator[Table]:
+    """Episodes are numbered groups, or stretches between the ends that an array lists, or else the whole.
+
+    `attributes` are by the path of what they belong to.
+    """
+    remarks: dict[str, dict[str, str]] = defaultdict(dict)
+    lone = [(name, {name: one[()]}) for name, one in members.items() if not one.shape]
+    for owner, values in (*attributes.items(), *lone):
+        if not (owner in members and _unit_of(members[owner])):
+            remarks[_group_of(owner + "/_")[1]] |= {
+                f"The attribute {key!r} of /{owner}": text for key, text in _remarks(values)
+            }
     arrays = {name: one for name, one in members.items() if one.shape and one.shape[0]}
     for name, record in list(arrays.items()):
         arrays |= {f"{name}/{field}": np.asarray(record[:])[field] for field in record.dtype.names or ()}
-    if ends := next((name for name in arrays if words_of(name)[-2:] == ["episode", "ends"]), None):
-        tables = _between_ends(arrays, ends)
-    else:
-        groups: dict[tuple[int, str], Arrays] = defaultdict(dict)
-        for name, array in arrays.items():
-            if match := re.fullmatch(r"((?:.*/)?(?:demo|episode|ep|trial|traj\w*?|run)[_-]?(\d+))/(.+)", name, re.I):
-                groups[int(match[2]), match[1]][match[3]] = array
-        numbered = (replace(array_table(groups[key]), labels={"part": key[1]}) for key in sorted(groups))
-        tables = numbered if groups else iter([array_table(arrays)])
-    for table in tables:
-        yield replace(table, mapping=stated)
+    if ends := next((name for name in sorted(arrays, key=len) if words_of(name)[-2:] == ["episode", "ends"]), None):
+        yield from (replace(table, remarks=remarks[""]) for table in _between_ends(arrays, ends))
+        return
+    groups: dict[tuple[int, str], Arrays] = defaultdict(dict)
+    for name, array in arrays.items():
+        groups[group := _group_of(name)][name.removeprefix(f"{group[1]}/")] = array
+    for group in sorted(groups.keys() - {(0, "")}) or [(0, "")]:
+        yield replace(array_table(groups[group]), labels={"part": group[1]}, remarks=remarks[""] | remarks[group[1]])
+
+
+def _group_of(name: str) -> tuple[int, str]:
+    match = re.match(r"((?:.*/)?(?:demo|episode|ep|trial|traj\w*?|run)[_-]?(\d+))/.", name, re.IGNORECASE)
+    return (int(match[2]), match[1]) if match else (0, "")
 
 
 def _between_ends(arrays: Arrays, name_of_ends: str) -> Iterator[Table]:
@@ -125,6 +144,9 @@ def _between_ends(arrays: Arrays, name_of_ends: str) -> Iterator[Table]:
         raise DeftouchError(f"Its episodes end at {ends[-1]}, but its arrays have {length} rows. Copy it again.")
     steps = {name.removeprefix("data/"): one for name, one in arrays.items() if one.shape[0] == length}
     behaviours = [one[:] for name, one in arrays.items() if "behavio" in name.lower() and one.shape == (len(ends) - 1,)]
+    others = [name for name, one in arrays.items() if name.startswith("data/") and one.shape[0] != length]
+    if any("force" in name or "wrench" in name for name in others):
+        raise DeftouchError(f"{listing(others)} must have a row for each of its {length} steps. Resample them.")
     for number, (start, stop) in enumerate(pairwise(ends)):
         if stop > start:
             labels = {"behaviour": str(np.asarray(behaviours[0]).astype(str)[number])} if behaviours else {}
@@ -139,5 +161,5 @@ def _remarks(attributes: dict[str, Any]) -> Iterator[tuple[str, str]]:
             value = json.loads(value) if isinstance(value, str) else value
         if isinstance(value, dict):
             yield from _remarks(value)
-        elif np.isscalar(value):
-            yield f"The attribute {key!r}", f"{key.rpartition('/')[2]}: {value!s}"
+        elif np.isscalar(value) and re.search("unit|rate|freq|fps|count", key, re.IGNORECASE):
+            yield key, f"{key.rpartition('/')[2]}: {value!s}"

@@ -103,7 +103,7 @@ class _Log:
             count = len(next(iter(found.values())))
             return Cells(names, found, range(line, line + count), separator), count
         every = _lines(stretch)  # Only untidy stretches pay for a Python loop.
-        lines, rows = self._tidy_rows(every, line)
+        lines, rows = self._tidy_rows(every, line, max(as_text))
         if not rows:
             return None, len(every) - 1
         # Arrow takes a quote for one only if it follows the separator directly.
@@ -120,7 +120,8 @@ class _Log:
         if separator == " " and re.search(rb"^ |  ", stretch[:HEAD_BYTES], re.MULTILINE):
             stretch = _without_alignment(stretch)
         first_row = re.split(rb"[\r\n]", stretch[:HEAD_BYTES], maxsplit=1)[0]
-        width = max(first_row.count(separator.encode()) + 1, len(names))
+        if (width := first_row.count(separator.encode()) + 1) <= max(types):
+            return None
         mark = "," if separator == ";" and b"." not in first_row and b"," in first_row else "."
         return self._split_rows(stretch, types | dict.fromkeys(range(len(names), width), pa.null()), width, mark)
 
@@ -148,10 +149,12 @@ class _Log:
             for column, cells in found.items()
         }
 
-    def _tidy_rows(self, every: list[str], first_line: int) -> tuple[list[int], list[str]]:
+    def _tidy_rows(self, every: list[str], first_line: int, last_wanted: int) -> tuple[list[int], list[str]]:
         lines, rows = [], []
         separator, width = self.header.separator, len(self.header.names)
         above = {self.header.text, *self.header.remarks.values()}  # Logs that were joined repeat these.
+        widths = [len(row) for row in self.first_rows]
+        usual = {one for one in widths if last_wanted < one < width and (one == widths[0] or widths.count(one) > 1)}
         for line, row in enumerate(every, first_line):
             if not holds_cells(row) or row.removeprefix("\N{BYTE ORDER MARK}") in above:
                 continue
@@ -159,6 +162,8 @@ class _Log:
                 row = " ".join(row.split())
             elif (trimmed := row.rstrip(" ")).endswith(separator):
                 row = trimmed.removesuffix(separator * (self._width(trimmed) - width))
+            if usual and (count := self._width(row)) in usual:  # Such rows leave a last, optional cell out.
+                row += separator * (width - count)
             lines.append(line)
             rows.append(row)
         return lines, rows

@@ -25,11 +25,11 @@ def read_zarr(path: Path, mapping: Mapping) -> Iterator[Table]:
         else:
             store, files = zarr.storage.ZipStore(path, mode="r"), zipfile.ZipFile(path).namelist()
         root = zarr.open_group(store, mode="r")
-        arrays, attributes, warnings = Arrays(), dict(root.attrs), list[str]()
+        arrays, attributes, warnings = Arrays(), {"": dict(root.attrs)}, list[str]()
         # One by one, since listing a group fails as a whole on images in a codec that is not installed.
         for name in sorted({file.rpartition("/")[0] for file in files if _METADATA.search(file)} - {""}):
             try:
-                attributes |= dict((member := root[name]).attrs)
+                attributes[name] = dict((member := root[name]).attrs)
             except (ValueError, TypeError):
                 warnings.append(f"The array {name!r} is left out, as its codec or type is not known.")
                 continue

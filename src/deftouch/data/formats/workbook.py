@@ -25,8 +25,9 @@ def read_workbook(path: Path, mapping: Mapping) -> Iterator[Table]:
     if path.stat().st_size > MAX_BYTES:
         raise DeftouchError(f"A spreadsheet may have up to {MAX_BYTES / 1e6:.0f} MB. Save it as CSV.")
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
-            texts = {name: _as_text(book.get_sheet_by_name(name).to_python(False)) for name in book.sheet_names}
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            texts = {sheet.name: _as_text(sheet.to_python(False)) for sheet in sheets}
     except CalamineError as error:
         raise DeftouchError(f"It is damaged, or no spreadsheet: {error}. Save it again.") from error
     tables, with_force = {}, {}

@@ -14,7 +14,7 @@ from deftouch.contact.understanding import understand_prompt
 from deftouch.control.prompted import CHUNK_STEPS, reference_inputs
 from deftouch.control.recall import Recall
 from deftouch.control.senses import nominal_opening
-from deftouch.core.arrays import Array
+from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError
@@ -82,6 +82,8 @@ class Demonstrations:
                 continue
             try:
                 episode = survey.prepared(recording, place, control)
+                if (peak := norm(episode.streams["wrench"].values[:, :3]).max()) > control.limits.force:
+                    raise DeftouchError(f"It presses with {peak:.0f} N, and the limit is {control.limits.force:g} N.")
                 prompt = understand_prompt(episode, self._task, self._period)
                 recalled, engaged, grip_time = _recall(episode, self._task, self._period)
                 if looks is not None and "object_xy" in episode.labels:

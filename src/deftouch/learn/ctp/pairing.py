@@ -15,6 +15,8 @@ from deftouch.core.errors import DeftouchError
 
 HELD_OUT_EVERY = 20
 NEIGHBOURS = 2
+UNLIKE = 0.12
+"""Forces that differ by more than this share ask for something else. An episode with no like prompts itself."""
 PROFILE_POINTS = 16
 
 
@@ -52,7 +54,7 @@ def pair(behaviours: Sequence[str | None], signatures: Array) -> Pairing:
     unseen = {*spared, *(index for group in held_out for index in group)}
     training = np.array([index for index in range(len(behaviours)) if index not in unseen])
     if rest:
-        nearest = KDTree(signatures[training]).query(signatures[rest], min(NEIGHBOURS + 1, len(training)))[1]
-        for index, near in zip(rest, training[nearest].tolist(), strict=True):
-            partners[index] = [other for other in near if other != index][:NEIGHBOURS]
+        gaps, nearest = KDTree(signatures[training]).query(signatures[rest], min(NEIGHBOURS + 1, len(training)))
+        for index, near, alike in zip(rest, training[nearest], gaps < UNLIKE * signatures.shape[1] ** 0.5, strict=True):
+            partners[index] = [other for other in near[alike].tolist() if other != index][:NEIGHBOURS] or [index]
     return Pairing(partners, held_out + [[index] for index in spared], bool(groups))

@@ -22,6 +22,8 @@ from deftouch.core.signals import CAMERA_PREFIX
 from deftouch.core.wrench import rotate_wrench
 
 MAX_DURATION = 600.0
+MAX_GAP, GAP_CHANGE = 0.5, 0.005
+"""Some sources send nothing while nothing changes."""
 IDLE_TRAVEL = 0.0005
 GRASP_SPREAD, GRASP_DISTANCE = 0.015, 0.03
 """Pauses are for picking a tool up if they lie this close together, and this far from the work [m]."""
@@ -101,7 +103,7 @@ def survey(recordings: Iterable[Episode], task: str | None, period: float) -> Su
     task = _agreed_task(seen, task, encounters, notes)
     target, tool = Pose.at(np.zeros(3)), np.eye(3)
     if encounters:
-        check_wrench(encounters, task)
+        check_wrench(encounters, task, oriented=all("orientation" in one.streams for one in seen))
         target, tool = find_frames(encounters, task)
         notes += _frame_notes(seen, target, tool, task)
     senses = _shared_senses(seen, notes)
@@ -130,6 +132,10 @@ def _even_frames(recording: Episode, period: float) -> tuple[Array, dict[str, Ar
     start, stop = (pick(streams[name].time[end] for name in ("wrench", "pose")) for pick, end in ((max, 0), (min, -1)))
     if not 2 * MIN_CONTACT_TIME <= stop - start <= MAX_DURATION:
         raise DeftouchError(f"It lasts {stop - start:.3g} s. One demonstration may last from 1 to {MAX_DURATION:g} s.")
+    for name in ("wrench", "pose"):
+        gaps = np.flatnonzero(np.diff(streams[name].time) > MAX_GAP)
+        if (norm(streams[name].values[gaps + 1, :3] - streams[name].values[gaps, :3]) > GAP_CHANGE).any():
+            raise DeftouchError(f"Its {name} has a gap of over {MAX_GAP:g} s, at {streams[name].time[gaps[0]]:.1f} s.")
     clock = even_clock(start, stop, period)
     frames = {name: take(streams[name], clock) for name, take in _READINGS.items() if name in streams}
     frames |= {n: as_observed(streams[n], clock, period) for n in ("wrench", "fingertip_wrench") if n in streams}
