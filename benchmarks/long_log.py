@@ -15,22 +15,26 @@ import pyarrow as pa
 import pyarrow.csv
 from figures import keep
 
-ROWS, REPEATS = 3_600_000, 3
+ROWS, REPEATS = 3_600_000, 5
 POSE, WRENCH = ["x", "y", "z", "qw", "qx", "qy", "qz"], ["fx", "fy", "fz", "tx", "ty", "tz"]
 LOGS = {
-    "Time and wrench, 3 decimals": (WRENCH, 3),
-    "Time, pose and wrench, 6 decimals": (POSE + WRENCH, 6),
-    "Time, pose and wrench, 15 decimals": (POSE + WRENCH, 15),
+    "Time and wrench, 3 decimals": (WRENCH, 3, "s"),
+    "The same, in Unix milliseconds": (WRENCH, 3, "ms"),
+    "The same, with dates, which pandas leaves as text": (WRENCH, 3, "dates"),
+    "Time, pose and wrench, 6 decimals": (POSE + WRENCH, 6, "s"),
+    "Time, pose and wrench, 15 decimals": (POSE + WRENCH, 15, "s"),
 }
 
 
-def write_log(path: Path, names: list[str], decimals: int) -> None:
+def write_log(path: Path, names: list[str], decimals: int, clock: str) -> None:
     rng, seconds = np.random.default_rng(0), np.arange(ROWS) / 1000
     columns = {name: rng.normal(0, 0.1, ROWS) for name in WRENCH}
     columns["fz"] += 20 * np.sin(seconds / 3 + np.pi).clip(0) + 30 * (rng.random(ROWS) < 1e-4)
     columns |= {name: 0.1 * np.sin(seconds / period) for name, period in zip(POSE[:6], range(2, 8), strict=True)}
     columns["qz"] = np.sqrt(1 - sum(columns[name] ** 2 for name in POSE[3:6]))
-    pyarrow.csv.write_csv(pa.table({"t": seconds} | {name: columns[name].round(decimals) for name in names}), path)
+    unix_ms = 1_700_000_000_000 + np.arange(ROWS)
+    stamps = {"s": seconds, "ms": unix_ms, "dates": unix_ms.astype("datetime64[ms]")}[clock]
+    pyarrow.csv.write_csv(pa.table({"t": stamps} | {name: columns[name].round(decimals) for name in names}), path)
 
 
 def best_of(*words: str | Path) -> tuple[float, float]:
@@ -48,10 +52,10 @@ def best_of(*words: str | Path) -> tuple[float, float]:
 
 if __name__ == "__main__":
     (folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
-    for title, (names, decimals) in LOGS.items():
-        if not (log := folder / f"{len(names)}-{decimals}.csv").exists():
+    for title, (names, decimals, clock) in LOGS.items():
+        if not (log := folder / f"{len(names)}-{decimals}-{clock}.csv").exists():
             # In a process of its own, since a child starts with its parent's peak memory.
-            (writer := Process(target=write_log, args=(log, names, decimals))).start()
+            (writer := Process(target=write_log, args=(log, names, decimals, clock))).start()
             writer.join()
         pandas_s, _ = best_of("-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", log)
         ours_s, memory_gb = best_of("-m", "deftouch", "inspect", log, "--out", folder)

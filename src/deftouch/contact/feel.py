@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from deftouch.contact.offset import LIKELY_OFFSET, UnclearLoadError, rest_spread, resting_offset
 from deftouch.contact.regimes import CONTACT_FORCE, ONSET_TIME, REGIMES, label_regimes
-from deftouch.contact.resampling import average_evenly
+from deftouch.contact.resampling import average_evenly, moving_mean
 from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Episode, Stream
 
@@ -72,7 +71,7 @@ def feel_of(recording: Episode) -> Feel:
     raw = Stream(recording.streams["wrench"].time, recording.streams["wrench"].values[:, :3])
     period = max(FINEST_PERIOD, 1 / (raw.rate or np.inf), raw.duration / MAX_STEPS)
     force = average_evenly(raw, period) if raw.duration >= period else raw.values.mean(axis=0, keepdims=True)
-    force = uniform_filter1d(force, span := max(round(SMOOTHING_TIME / period), 1), axis=0, mode="nearest")
+    force = moving_mean(force, span := max(round(SMOOTHING_TIME / period), 1))
     offset, unclear, drift = None, 0.0, np.zeros(3)
     if not recording.is_native:
         try:

@@ -7,7 +7,7 @@ from deftouch.contact.regimes import CONTACT_FORCE
 from deftouch.contact.resampling import typical_step
 from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Episode, Stream
-from deftouch.core.pose import Pose
+from deftouch.core.pose import inverse_matrices
 
 AXES = ("fx", "fy", "fz", "tx", "ty", "tz")
 GAP_STEPS, GAP_TIME = 5, 0.02
@@ -87,14 +87,19 @@ def _is_coarse(values: Array) -> bool:
 def _stuck(position: Stream | None) -> list[str]:
     if position is None:
         return []
-    steps = np.abs(np.diff(position.values, axis=0)) @ np.ones(3)
-    moves = np.flatnonzero(steps)
-    waits = np.diff(position.time[moves]) * (steps[moves[1:]] > JUMP) * (np.diff(moves) > FLAT_SAMPLES)
+    moved = (position.values[1:] != position.values[:-1]).any(axis=1)
+    if len(moved) - moved.sum() < FLAT_SAMPLES:
+        return []
+    moves = np.flatnonzero(moved)
+    long = np.flatnonzero(np.diff(moves) > FLAT_SAMPLES)
+    starts, stops = moves[long] + 1, moves[long + 1]
+    jumps = norm(position.values[stops + 1] - position.values[stops]) > JUMP
+    waits = (position.time[stops] - position.time[starts]) * jumps
     if waits.max(initial=0.0) < FROZEN_TIME:
         return []
     return [
         f"Frozen channel: the position stands for {waits.max():.2f} s from "
-        f"{position.time[moves[waits.argmax()]]:.2f} s, and then jumps."
+        f"{position.time[starts[waits.argmax()]]:.2f} s, and then jumps."
     ]
 
 
@@ -125,7 +130,7 @@ def _turning_weight(recording: Episode) -> float:
         return 0.0
     wrench = recording.streams["wrench"]
     some = slice(None, None, len(wrench.time) // WEIGHING_SAMPLES + 1)
-    to_tool = Pose.from_vector(recording.streams["pose"].held_at(wrench.time[some])).inverse().rotation
+    to_tool = inverse_matrices(recording.streams["pose"].held_at(wrench.time[some])[:, 3:])
     force, free = wrench.values[some, :3], np.ones(len(to_tool), bool)
     for _ in range(4):  # Each round keeps the half that fits best, which leaves the contact out.
         tilts, change = to_tool - to_tool[free].mean(axis=0), force - force[free].mean(axis=0)

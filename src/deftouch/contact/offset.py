@@ -1,8 +1,8 @@
 """Tells a sensor's bias, or a tool's weight, from contact in a recording that nobody tared."""
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
+from deftouch.contact.resampling import moving_mean
 from deftouch.contact.stroke import MIN_CONTACT_TIME, STROKE_TRAVEL, SUSTAINED_TIME
 from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Episode
@@ -80,7 +80,7 @@ def _never_changes(force: Array, period: float, travel: float | None) -> bool:
     mean, sway = force.mean(axis=0), SWAY_WHILE_TRAVELLING if (travel or 0.0) >= STROKE_TRAVEL else SWAY
     if norm(mean) <= LIKELY_OFFSET or norm(force).min() < norm(mean) / 2:
         return False
-    smooth = uniform_filter1d(force, max(round(SUSTAINED_TIME / period), 1), axis=0)
+    smooth = moving_mean(force, round(SUSTAINED_TIME / period))
     return bool(norm(smooth - mean).max() < sway * norm(mean))
 
 

@@ -1,7 +1,7 @@
 """Choosing samples: evenly in time, or where the contact is most distinctive."""
 
 import numpy as np
-from scipy.ndimage import convolve1d
+import scipy
 
 from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Stream
@@ -19,6 +19,13 @@ def typical_step(stamps: Array) -> float:
         if steps.any():
             return float(np.median(steps[steps > 0]))
     return 0.0
+
+
+def moving_mean(values: Array, length: int) -> Array:
+    """Along the first axis, centred, with the ends held. SciPy has this, but is slower to load than a log is."""
+    length = max(length, 1)
+    sums = np.pad(values, [(length // 2 + 1, (length - 1) // 2)] + [(0, 0)] * (values.ndim - 1), "edge").cumsum(axis=0)
+    return (sums[length:] - sums[:-length]) / length
 
 
 def even_clock(start: float, stop: float, period: float) -> Array:
@@ -63,7 +70,7 @@ def band_limited(stream: Stream, clock: Array, period: float) -> Array:
     reach = np.arange(-6 * OVERSAMPLING, 6 * OVERSAMPLING + 1)
     kernel = np.sinc(0.75 * reach / OVERSAMPLING) * np.kaiser(len(reach), 5.0)
     means = _means_between(stream, clock[0] + fine * (np.arange((len(clock) - 1) * OVERSAMPLING + 2) - 0.5))
-    return convolve1d(means, kernel / kernel.sum(), axis=0, mode="mirror")[::OVERSAMPLING]
+    return scipy.ndimage.convolve1d(means, kernel / kernel.sum(), axis=0, mode="mirror")[::OVERSAMPLING]
 
 
 def _means_between(stream: Stream, edges: Array) -> Array:
@@ -75,7 +82,8 @@ def _means_between(stream: Stream, edges: Array) -> Array:
     means, integral = [], np.zeros(len(time))
     for channel in stream.values.reshape(len(time), -1).T:
         channel = channel.astype(float, copy=False)
-        np.cumsum(half_steps * (channel[1:] + channel[:-1]), out=integral[1:])
+        areas = np.add(channel[1:], channel[:-1], out=integral[1:])
+        np.cumsum(np.multiply(areas, half_steps, out=areas), out=areas)
         at_edges = integral[row] + past * (channel[row] + share * (channel[row + 1] - channel[row]) / 2)
         means.append(np.diff(at_edges) / widths)
     return np.column_stack(means).reshape(len(widths), *stream.values.shape[1:])
@@ -83,8 +91,10 @@ def _means_between(stream: Stream, edges: Array) -> Array:
 
 def _without_repeats(time: Array) -> Array:
     """Samples that share a stamp were taken in turn, so they are spread towards the next one."""
-    firsts = np.flatnonzero(np.diff(time, prepend=-np.inf))
-    return time if len(firsts) == len(time) else np.interp(np.arange(len(time)), firsts, time[firsts])
+    if (advances := time[1:] > time[:-1]).all():
+        return time
+    firsts = np.flatnonzero(np.r_[True, advances])
+    return np.interp(np.arange(len(time)), firsts, time[firsts])
 
 
 def _is_on(stream: Stream, clock: Array) -> bool:

@@ -1,9 +1,10 @@
 """Finds the stretch of a recording in which the tool presses, and compares such stretches."""
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import binary_closing, uniform_filter1d
 
+from deftouch.contact.resampling import moving_mean
 from deftouch.core.arrays import Array, norm
 from deftouch.core.errors import PromptError
 
@@ -20,7 +21,7 @@ def contact_runs(magnitude: Array, period: float) -> list[slice]:
     """Stretches of contact in evenly spaced force magnitudes, longest first. Short breaks do not split one."""
     gap = round(BRIDGED_GAP / period)
     touching = np.pad(magnitude > max(MIN_CONTACT_FORCE, 0.03 * np.percentile(magnitude, 95)), gap)
-    return runs_of(binary_closing(touching, np.ones(gap))[gap:-gap])
+    return runs_of(scipy.ndimage.binary_closing(touching, np.ones(gap))[gap:-gap])
 
 
 def lasting_contacts(magnitude: Array, period: float) -> list[slice]:
@@ -64,7 +65,7 @@ def without_ramps(span: slice, magnitude: Array, period: float) -> slice:
 
 def sustained_range(magnitude: Array, period: float) -> tuple[float, float]:
     """The least and the most force that is kept up for a while [N]."""
-    smooth = uniform_filter1d(magnitude, round(SUSTAINED_TIME / period), mode="nearest")
+    smooth = moving_mean(magnitude, round(SUSTAINED_TIME / period))
     return float(smooth.min()), float(smooth.max())
 
 

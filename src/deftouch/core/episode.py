@@ -21,7 +21,7 @@ class Stream:
     def __post_init__(self) -> None:
         if self.time.ndim != 1 or len(self.time) != len(self.values) or not len(self.time):
             raise DeftouchError(f"A stream needs one stamp per sample; got {self.time.shape} for {self.values.shape}.")
-        if not np.isfinite(self.time).all() or (np.diff(self.time) < 0).any():
+        if not np.isfinite(self.time).all() or (self.time[1:] < self.time[:-1]).any():
             raise DeftouchError("A stream's time stamps must be finite and must never go back.")
 
     @property

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy  # Its parts load on first use, which reading a log never needs.
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from deftouch.core.arrays import Array, norm, rotate
 
@@ -24,7 +24,10 @@ class Pose:
     @classmethod
     def at(cls, position: ArrayLike, rotation_vector: ArrayLike = (0.0, 0.0, 0.0)) -> Pose:
         position = np.array(position, float)
-        return cls(position, Rotation.from_rotvec(np.zeros_like(position) + rotation_vector).as_matrix())
+        return cls(
+            position,
+            scipy.spatial.transform.Rotation.from_rotvec(np.zeros_like(position) + rotation_vector).as_matrix(),
+        )
 
     @classmethod
     def upright(cls, position: Array, yaw: Array) -> Pose:
@@ -34,7 +37,7 @@ class Pose:
 
     @classmethod
     def from_vector(cls, xyz_wxyz: Array) -> Pose:
-        rotation = Rotation.from_quat(np.array(xyz_wxyz[..., 3:], float), scalar_first=True)
+        rotation = scipy.spatial.transform.Rotation.from_quat(np.array(xyz_wxyz[..., 3:], float), scalar_first=True)
         return cls(np.array(xyz_wxyz[..., :3], float), rotation.as_matrix())
 
     @classmethod
@@ -95,11 +98,17 @@ class Pose:
     def __setitem__(self, index: Any, other: Pose) -> None:
         self.position[index], self.rotation[index] = other.position, other.rotation
 
-    def _as_scipy(self) -> Rotation:
-        return Rotation.from_matrix(np.array(self.rotation), assume_valid=True)
+    def _as_scipy(self) -> scipy.spatial.transform.Rotation:
+        return scipy.spatial.transform.Rotation.from_matrix(np.array(self.rotation), assume_valid=True)
 
 
 def continuous(quaternions: Array) -> Array:
     """The same orientations (samples, 4), each with the sign that lies nearer to the one before."""
     flips = np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0
     return quaternions * np.where(np.r_[0, flips.cumsum()] % 2, -1.0, 1.0)[:, None] if flips.any() else quaternions
+
+
+def inverse_matrices(quaternions: Array) -> Array:
+    """(samples, 3, 3): each turns the parent's axes to the frame's. Its rows are the frame's axes."""
+    scalar, vector = quaternions[:, None, :1], quaternions[:, None, 1:]
+    return np.eye(3) + 2 * np.cross(vector, scalar * np.eye(3) + np.cross(vector, np.eye(3)))

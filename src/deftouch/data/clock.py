@@ -1,6 +1,7 @@
 """When each row was recorded, and where one recording ends and the next begins."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,11 +12,11 @@ from deftouch.contact.resampling import typical_step
 from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
 from deftouch.data.columns import Columns, select
-from deftouch.data.dates import DateError, nanoseconds_of
+from deftouch.data.dates import ISO_TYPES, DateError, nanoseconds_of
 from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.names import Column, words_of
 from deftouch.data.preamble import require_unmentioned
-from deftouch.data.table import Rows, Table
+from deftouch.data.table import Rows, Table, as_numpy
 from deftouch.data.units import UNITS, find_unit
 
 # What a clock without a unit must step by, to be believed in seconds. One in ms at up to 2 kHz steps by
@@ -159,8 +160,15 @@ def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
         if not (known := np.isfinite(stamps)).any():
             raise DeftouchError(f"Column {column.name!r} holds no times. Record again, or give --rate.")
         first = float(stamps[known.argmax()])
-        return first, np.where(known, stamps - first, np.nan), ""
+        elapsed = stamps - first
+        elapsed[~known] = np.nan
+        return first, elapsed, ""
     cells, unit = rows.exact[column.index], ""
+    for kind in (pa.int64(), *ISO_TYPES) if pa.types.is_string(cells.type) else ():
+        with suppress(pa.ArrowInvalid):
+            cells.slice(0, 1).cast(kind)  # Failing on the whole column is slow.
+            whole = as_numpy(cells.cast(kind).cast(pa.int64()))
+            return whole[0].item(), (whole - whole[0]).astype(float), "" if kind == pa.int64() else "ns"
     known = (pc.match_substring_regex(cells, r"\d") if pa.types.is_string(cells.type) else cells.is_valid()).fill_null(
         False
     )

@@ -1,11 +1,14 @@
 """Stamps written as dates or times of day, in any of the usual spellings."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from deftouch.core.arrays import Array
 
+ISO_TYPES = (pa.timestamp("ns"), pa.timestamp("ns", "UTC"))
 DAY = 86_400 * 10**9
 _STAMP = (
     r"^(?P<date>|.*?[^\d:])(?P<first>\d{1,2}):(?P<second>\d\d)(?::(?P<third>\d\d))?(?:[.,:](?P<fraction>\d{1,9})\d*)?"
@@ -21,12 +24,10 @@ class DateError(ValueError):
 
 def nanoseconds_of(text: pa.ChunkedArray) -> Array:
     """The order of day and month is never guessed: only the time that passes matters, and midnight shows itself."""
-    for zone in (None, "UTC"):
-        try:
-            text.slice(0, 1).cast(pa.timestamp("ns", zone))  # Failing on the whole column is slow.
-            return text.cast(pa.timestamp("ns", zone)).cast(pa.int64()).to_numpy()
-        except pa.ArrowInvalid:
-            continue
+    for kind in ISO_TYPES:
+        with suppress(pa.ArrowInvalid):
+            text.slice(0, 1).cast(kind)
+            return text.cast(kind).cast(pa.int64()).to_numpy()
     parts = pc.extract_regex(text, _STAMP).combine_chunks()
     if parts.null_count:
         raise DateError(pc.index(parts.is_null(), True).as_py(), "which is no time of day")

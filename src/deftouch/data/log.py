@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.lib.stride_tricks import as_strided
 
+from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.errors import NoForceError
 from deftouch.core.pose import continuous
@@ -34,8 +36,6 @@ def episodes_of(table: Table, mapping: Mapping, *, cameras: bool) -> Iterator[Ep
     signals |= block_signals(table, mapping, choice.notes, cameras=cameras)
     if ignored := [name for index, name in enumerate(table.names) if name and index not in {*numeric, *others}]:
         choice.notes.append(f"Left out {', '.join(map(repr, ignored[:8]))}{' and others' if ignored[8:] else ''}.")
-    for index in set(numeric) - {column.index for column in stamps}:
-        del rows.numbers[index]  # They are in the signals now.
     times, spans = timeline(table, rows, choice, mapping, candidates, signals)
 
     main = signals["wrench"].part
@@ -86,7 +86,15 @@ def _join_poses(streams: dict[str, Stream]) -> None:
 def _joined(position: Stream, orientation: Stream) -> Stream:
     same_clock = np.array_equal(position.time, orientation.time)
     wxyz = orientation.values if same_clock else orientation.held_at(position.time)
-    return Stream(position.time, np.hstack([position.values, continuous(wxyz)]))
+    return Stream(position.time, _side_by_side(position.values, continuous(wxyz)))
+
+
+def _side_by_side(left: Array, right: Array) -> Array:
+    """Without a copy if they lie so in one array already, as a long log's columns do."""
+    alike = left.base is right.base is not None and left.strides == right.strides
+    if alike and right.ctypes.data - left.ctypes.data == left.shape[1] * left.strides[1]:
+        return as_strided(left, (len(left), left.shape[1] + right.shape[1]))
+    return np.hstack([left, right])
 
 
 def _labels(table: Table, rows: Rows, choice: Choice, span: slice) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from deftouch.core.arrays import Array, norm
 from deftouch.core.errors import DeftouchError
@@ -80,7 +80,7 @@ class Quantities:
         if not signal.valid.any():
             raise DeftouchError(f"The force in {quoted(force)} holds no numbers. Record again.")
         if not (force[0].unit or self.mapping.force_unit or self.mapping.counts_per_force):
-            largest = max(np.abs(values).max(initial=0.0, where=signal.valid) for values in signal.values.T[:3])
+            largest = _largest(signal.values[:, :3], signal.valid)
             if largest > PLAUSIBLE_N:
                 raise DeftouchError(
                     f"The force in {quoted(force)} reaches {largest:g}, which is unlikely to be newtons. Give its unit "
@@ -96,7 +96,7 @@ class Quantities:
             self.choice.warnings.append(f"The {key} is left out. {error}")
             return {}
         signal = self._signal(key, columns, values)
-        largest = float(np.abs(values).max(initial=0.0, where=signal.valid[:, None]))
+        largest = _largest(values, signal.valid)
         if largest > PLAUSIBLE_M[key] and not (columns[0].unit or getattr(self.mapping, unit_key)):
             self.choice.notes.pop()
             self.choice.warnings.append(
@@ -112,9 +112,9 @@ class Quantities:
             raise DeftouchError("The commanded orientation must be written as the measured one is.")
         sizes = self._sizes("angle", columns, key) if len(columns) == 3 else [1.0] * len(columns)
         values = self._stacked(columns, sizes)
-        finite = np.isfinite(values).all(axis=1)
+        finite = np.asarray(np.isfinite(values).all(axis=1))
         stated = columns[0].unit or self.mapping.angle_unit
-        if len(columns) == 3 and not stated and np.abs(values[finite]).max(initial=0.0) > 2 * np.pi + 0.01:
+        if len(columns) == 3 and not stated and _largest(values, finite) > 2 * np.pi + 0.01:
             self.choice.notes.pop()
             self.choice.warnings.append(
                 f"The {key} in {quoted(columns)} is left out: it is unlikely to be radians. Give its unit "
@@ -122,14 +122,19 @@ class Quantities:
             )
             return {}
         self.choice.notes.append(f"Took the {key} in {quoted(columns)} to be written as {form}.")
-        wxyz = np.where(np.isnan(values).all(axis=1), np.nan, np.inf)[:, None].repeat(4, axis=1)
-        if finite.any():
+        if finite.all():
+            wxyz = _quaternions(values, form)
+        else:
+            wxyz = np.where(np.isnan(values).all(axis=1), np.nan, np.inf)[:, None].repeat(4, axis=1)
             wxyz[finite] = _quaternions(values[finite], form)
         signal = self._signal(key, columns, wxyz)
         return {key: signal} if signal.valid.any() else {}
 
     def _stacked(self, columns: Columns, sizes: list[float], axes: list[int] | None = None, width: int = 0) -> Array:
         """Column by column in memory, which is how a long log is fastest to go through."""
+        is_plain = set(sizes) == {1.0} and axes in (None, list(range(width)))
+        if is_plain and (kept := self.rows.side_by_side([column.index for column in columns])) is not None:
+            return kept
         lengths = {len(self.rows.numbers[column.index]) for column in columns}
         if len(lengths) > 1:
             raise DeftouchError(f"The columns {quoted(columns)} differ in length, so they are not one signal.")
@@ -180,6 +185,11 @@ class Quantities:
         return [UNITS[quantity][unit] / (counts or 1) for unit in units]
 
 
+def _largest(values: Array, valid: Array) -> float:
+    kept = values if valid.all() else values[valid]
+    return float(max(kept.max(initial=0.0), -kept.min(initial=0.0)))
+
+
 def _unit_advice(unit_key: str, unit: str) -> str:
     counts = [line(f"counts_per_{unit_key.removesuffix('_unit')}", 1000000)] * unit.startswith("N")
     return advice(line(unit_key, unit), *counts)
@@ -188,13 +198,17 @@ def _unit_advice(unit_key: str, unit: str) -> str:
 def _quaternions(values: Array, form: str) -> Array:
     """wxyz, or infinity where the values are no rotation."""
     if form in ("wxyz", "xyzw"):
-        length = norm(values)[:, None]
-        unit = (values if form == "wxyz" else np.roll(values, 1, axis=1)) / np.maximum(length, 1e-9)
-        return np.where(np.abs(length - 1) <= UNIT_TOLERANCE, unit, np.inf)
+        unit, length = values if form == "wxyz" else values[:, [3, 0, 1, 2]], norm(values)
+        sound = (length >= 1 - UNIT_TOLERANCE) & (length <= 1 + UNIT_TOLERANCE)
+        np.divide(unit, length[:, None], out=unit, where=sound[:, None])  # In place, as a long log's is large.
+        unit[~sound] = np.inf
+        return unit
     if form == "rotvec":
-        return Rotation.from_rotvec(values).as_quat(scalar_first=True)
+        return scipy.spatial.transform.Rotation.from_rotvec(values).as_quat(scalar_first=True)
     if form in ("rpy", "ypr"):
-        return Rotation.from_euler("xyz" if form == "rpy" else "ZYX", values).as_quat(scalar_first=True)
+        return scipy.spatial.transform.Rotation.from_euler("xyz" if form == "rpy" else "ZYX", values).as_quat(
+            scalar_first=True
+        )
     axes = values[:, :6].reshape(-1, 2, 3)
     sound = np.abs(axes @ axes.swapaxes(1, 2) - np.eye(2)).max(axis=(1, 2)) <= 2 * UNIT_TOLERANCE
     pose = Pose.from_nine(np.pad(np.where(sound[:, None], values[:, :6], np.eye(3)[:2].ravel()), ((0, 0), (3, 0))))

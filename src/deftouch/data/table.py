@@ -19,10 +19,23 @@ class Rows:
     """By column. NaN marks an empty cell, and infinity a bad one."""
     exact: dict[int, pa.ChunkedArray] = field(default_factory=dict)
     """Text, dates, and integers that a float would round."""
-    lines: Sequence[int] | Array | None = None
+    lines: list[Sequence[int]] | None = None
+    """Of a text file: the line of each row, a stretch at a time."""
+    matrix: Array | None = None
+    """If given, `numbers` are its rows, in order."""
 
     def place(self, row: int) -> str:
-        return f"Row {row + 1}" if self.lines is None else f"Line {self.lines[row]}"
+        for lines in self.lines or ():
+            if row < len(lines):
+                return f"Line {lines[row]}"
+            row -= len(lines)
+        return f"Row {row + 1}"
+
+    def side_by_side(self, columns: list[int]) -> Array | None:
+        """(rows, columns) without a copy, if they are kept so."""
+        first = (order := list(self.numbers)).index(columns[0])
+        span = slice(first, first + len(columns))
+        return self.matrix[span].T if self.matrix is not None and order[span] == columns else None
 
     def whole_numbers(self, column: int) -> Array:
         """As floats, with NaN for a cell that is anything else."""
@@ -75,6 +88,13 @@ def rows_of(columns: dict[int, Array], numeric: Sequence[int]) -> Rows:
         else:
             exact[index] = pa.chunked_array([pa.array(values)])
     return Rows(numbers, exact)
+
+
+def as_numpy(cells: pa.ChunkedArray) -> Array:
+    """Arrow's own way imports pandas, where that is installed, which takes as long as reading a million rows."""
+    if cells.null_count:
+        return cells.to_numpy()
+    return np.from_dlpack(cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks())
 
 
 def listing(names: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from deftouch.core.arrays import Array
 from deftouch.core.episode import Stream
 from deftouch.core.errors import DeftouchError
-from deftouch.data.clock import Clock, likely_clocks, read_clock, restarts, stray_stamps
+from deftouch.data.clock import AGES, Clock, likely_clocks, read_clock, restarts, stray_stamps
 from deftouch.data.columns import Choice, Columns, select
 from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.names import parse_name
@@ -57,7 +57,7 @@ def timeline(
             counts = rows.whole_numbers(counter) if counter is not None and mapping.rate_hz and part == main else None
             own = mapping if part == main else replace(mapping, rate_hz=None)
             clock = clocks[part] = read_clock(candidates[part], table, rows, len(signal.valid), own, counts)
-            time = clock.elapsed + (clock.origin_ns - clocks[main].origin_ns) / 1e9
+            time = clock.elapsed if part == main else clock.elapsed + (clock.origin_ns - clocks[main].origin_ns) / 1e9
             episodes = rows.any_kind(numbering) if numbering is not None and part == main else None
             cuts = _cuts(time, signal.valid, episodes, rows, choice.warnings)
             if part != main and not (
@@ -77,7 +77,10 @@ def timeline(
 
 def _cuts(time: Array, valid: Array, episodes: pa.ChunkedArray | None, rows: Rows, warnings: list[str]) -> list[slice]:
     """Also marks stray stamps in `time` as unknown."""
-    used = np.flatnonzero(valid & np.isfinite(time))
+    timed = valid & np.isfinite(time)
+    if episodes is None and timed.all() and _runs_on(time):
+        return [slice(None)]
+    used = np.flatnonzero(timed)
     stamps = time if len(used) == len(time) else time[used]
     if len(strays := stray_stamps(stamps)):
         time[used[strays]] = np.nan
@@ -105,7 +108,7 @@ def stream_within(signal: Signal, time: Array, span: slice, warnings: list[str])
     time, values = time[span], signal.values[span]
     if not (kept := signal.valid[span] & np.isfinite(time)).all():
         time, values = time[kept], values[kept]
-    if (back := np.diff(time) < 0).any():
+    if (back := time[1:] < time[:-1]).any():
         newest_first = not (np.diff(time) > 0).any()
         order = np.arange(len(time))[::-1] if newest_first else time.argsort(kind="stable")
         time, values = time[order], values[order]
@@ -122,6 +125,10 @@ def _changes(cells: pa.ChunkedArray, rows: Array) -> Array:
     text = cells.cast(pa.string()).combine_chunks()
     filled = pc.fill_null_forward(pc.if_else(pc.is_in(text, pa.array(["", "nan"])), None, text))
     return np.flatnonzero(np.diff(filled.take(rows).dictionary_encode().indices.fill_null(-1).to_numpy())) + 1
+
+
+def _runs_on(time: Array) -> bool:
+    return bool((time[1:] >= time[:-1]).all() and time[-1] - time[0] < AGES)
 
 
 def _overlap(first: Array, second: Array) -> bool:

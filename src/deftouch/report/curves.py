@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
+from numpy.lib.stride_tricks import sliding_window_view
 
 from deftouch.core.arrays import Array
 
@@ -29,10 +29,13 @@ class Curve(NamedTuple):
         if peaks:
             tops = _extremes(self.values, PEAK_BLOCKS, np.argmax)
             level = self.values[tops]
-            height = (level - minimum_filter1d(level, 2 * PEAK_REACH + 1)) * (level == maximum_filter1d(level, 3))
-            highest = np.argsort(-height)[: min(peaks // 3, int((height > LEAST_PEAK).sum()))]
+            around = sliding_window_view(np.pad(level, PEAK_REACH, "edge"), len(level))
+            height = (level - around.min(axis=0)) * (level == around[PEAK_REACH - 1 : PEAK_REACH + 2].max(axis=0))
+            notable = np.flatnonzero(height > LEAST_PEAK)
+            highest = notable[np.argsort(-height[notable])[: peaks // 3]]
             kept += [tops[np.clip(highest + side, 0, len(tops) - 1)] for side in (-1, 0, 1)]
-        rows = np.unique(np.concatenate(kept))
+        rows = np.sort(np.concatenate(kept))
+        rows = rows[np.diff(rows, prepend=-1) > 0]
         return Curve(self.time[rows], self.values[rows])
 
     def packed(self) -> dict[str, dict[str, str]]:

@@ -1,10 +1,14 @@
 """Delimited text as people save it. It is read a few megabytes at a time, so that only the numbers stay in memory."""
 
+import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +23,9 @@ from deftouch.data.names import names_an_axis_or_time
 from deftouch.data.table import Rows, Table, listing
 
 MAX_BYTES = 2_000_000_000
-STRETCH_BYTES = 16_000_000
+STRETCH_BYTES = 4_000_000
+THREADS = min(os.cpu_count() or 1, 8)
+_GLANCE_BYTES = 50_000
 _Split = dict[int, pa.ChunkedArray]
 
 
@@ -66,23 +72,23 @@ class _Log:
         """Every line that is not empty, a comment or the header again gives exactly one row."""
         exact = [column for column in others if not self._holds_floats(column)]
         numeric = [column for column in dict.fromkeys([*numeric, *others]) if column not in exact]
-        numbers: dict[int, list[np.ndarray]] = {column: [] for column in numeric}
         texts: dict[int, list[pa.Array]] = {column: [] for column in exact}
-        lines, line = [], self.header.body + 1
-        for stretch in self._stretches():
-            cells, count = self._cells(stretch, line, numeric, exact)
-            line += count
-            if cells is not None:
-                lines.append(np.arange(cells.lines[0], line) if isinstance(cells.lines, range) else cells.lines)
-                for column, values in zip(numeric, cells.numbers(numeric), strict=True):
-                    numbers[column].append(values)
-                for column in exact:
-                    texts[column] += cells.columns[column].chunks
+        matrix, filled, lines = np.empty((len(numeric), 0)), 0, []
+        for cells, share_read in self._cells(numeric, exact):
+            count = len(cells.lines)
+            if filled + count > matrix.shape[1]:  # Room that is never written to takes no memory.
+                matrix, smaller = np.empty((len(numeric), int(1.5 * (filled + count) / share_read))), matrix
+                matrix[:, :filled] = smaller[:, :filled]
+            for into, values in zip(matrix, cells.numbers(numeric), strict=True):
+                into[filled : filled + count] = values
+            for column in exact:
+                texts[column] += cells.columns[column].chunks
+            lines.append(cells.lines)
+            filled += count
         if not lines:
             raise DeftouchError("There are no rows below its header. Record again.")
-        joined = {column: np.concatenate(numbers.pop(column)) for column in numeric}
-        pa.default_memory_pool().release_unused()
-        return Rows(joined, {column: pa.chunked_array(texts[column]) for column in exact}, np.concatenate(lines))
+        matrix, exact_cells = matrix[:, :filled], {column: pa.chunked_array(texts[column]) for column in exact}
+        return Rows(dict(zip(numeric, matrix, strict=True)), exact_cells, lines, matrix)
 
     def _holds_floats(self, column: int) -> bool:
         """Whole numbers are kept as text, since a float would round Unix nanoseconds."""
@@ -95,31 +101,35 @@ class _Log:
             while stretch := file.read(STRETCH_BYTES):
                 yield stretch + file.readline()
 
-    def _cells(self, stretch: bytes, line: int, numeric: list[int], exact: list[int]) -> tuple[Cells | None, int]:
-        """The stretch's cells, and how many lines it has."""
-        names, separator = self.header.names, self.header.separator
+    def _cells(self, numeric: list[int], exact: list[int]) -> Iterator[tuple[Cells, float]]:
+        """Each stretch's cells, and the share of the rows' text that has been read."""
+        names, separator, line = self.header.names, self.header.separator, self.header.body + 1
         as_text = dict.fromkeys([*numeric, *exact], pa.string())
-        if found := self._split_regular_rows(stretch, as_text | dict.fromkeys(numeric, pa.float64())):
-            count = len(next(iter(found.values())))
-            return Cells(names, found, range(line, line + count), separator), count
-        every = _lines(stretch)  # Only untidy stretches pay for a Python loop.
-        lines, rows = self._tidy_rows(every, line, max(as_text))
-        if not rows:
-            return None, len(every) - 1
-        # Arrow takes a quote for one only if it follows the separator directly.
-        text = re.sub(f'{re.escape(separator)} +"', f'{separator}"', "\n".join(rows))
-        if (found := self._split_rows(text.encode(), as_text, len(names))) is None:
-            raise self._broken_row(lines, rows)
-        return Cells(names, found, lines, separator), len(every) - 1
+        typed = as_text | dict.fromkeys(numeric, pa.float64())
+        with self.open_text() as file:
+            read, size = 0, file.seek(0, os.SEEK_END) - self.start
+        for stretch, found in _ahead(lambda text: self._split_regular_rows(text, typed), self._stretches()):
+            lines: Sequence[int] = range(line, line + (len(next(iter(found.values()))) if found else 0))
+            if not found:  # Only untidy stretches pay for a Python loop.
+                every = _lines(stretch)
+                lines, rows = self._tidy_rows(every, line, max(as_text))
+                # Arrow takes a quote for one only if it follows the separator directly.
+                text = re.sub(f'{re.escape(separator)} +"', f'{separator}"', "\n".join(rows))
+                if rows and not (found := self._split_rows(text.encode(), as_text, len(names))):
+                    raise self._broken_row(lines, rows)
+                line += len(every) - 1 - len(lines)
+            line, read = line + len(lines), read + len(stretch)
+            if found:
+                yield Cells(names, found, lines, separator), min(read / size, 1.0)
 
     def _split_regular_rows(self, stretch: bytes, types: dict[int, pa.DataType]) -> _Split | None:
         """Split a stretch in which every line is a row with as many trailing separators as the first."""
         separator, names = self.header.separator, self.header.names
         if b"#" in stretch:
             return None
-        if separator == " " and re.search(rb"^ |  ", stretch[:HEAD_BYTES], re.MULTILINE):
+        if separator == " " and re.search(rb"^ |  ", stretch[:_GLANCE_BYTES], re.MULTILINE):
             stretch = _without_alignment(stretch)
-        first_row = re.split(rb"[\r\n]", stretch[:HEAD_BYTES], maxsplit=1)[0]
+        first_row = re.split(rb"[\r\n]", stretch[:_GLANCE_BYTES], maxsplit=1)[0]
         if (width := first_row.count(separator.encode()) + 1) <= max(types):
             return None
         mark = "," if separator == ";" and b"." not in first_row and b"," in first_row else "."
@@ -133,7 +143,9 @@ class _Log:
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(owned.getvalue()),
-                pyarrow.csv.ReadOptions(column_names=[str(column) for column in range(width)]),
+                pyarrow.csv.ReadOptions(
+                    column_names=[str(column) for column in range(width)], use_threads=False, block_size=len(text) + 1
+                ),
                 pyarrow.csv.ParseOptions(delimiter=self.header.separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
                     include_columns=list(kept), column_types=kept, null_values=[""], decimal_point=mark
@@ -184,6 +196,16 @@ class _Log:
                     + f"Correct the line or delete it.{commas * (separator == ',' and count > width)}"
                 )
         return DeftouchError("The rows cannot be split into cells. Save the log again as plain CSV.")
+
+
+def _ahead(job: Callable[[bytes], Any], stretches: Iterator[bytes]) -> Iterator[tuple[bytes, Any]]:
+    """Each stretch with its result, in order, while threads work on the next few."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        waiting = deque((stretch, pool.submit(job, stretch)) for stretch in islice(stretches, 2 * THREADS))
+        while waiting:
+            waiting.extend((stretch, pool.submit(job, stretch)) for stretch in islice(stretches, 1))
+            stretch, future = waiting.popleft()
+            yield stretch, future.result()
 
 
 def _lines(data: bytes) -> list[str]:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
+from deftouch.data.table import as_numpy
 
 NUMBER = r"^[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?$"
 _MISSING = r"(?i)^([+-]?(nan|inf|infinity)|-?nan\(\w*\)|n/?a|null|none|-+|#(n/a|[a-z/0]+[!?]))$"
@@ -26,14 +27,16 @@ class Cells:
 
     def numbers(self, columns: Sequence[int]) -> list[Array]:
         """NaN where empty, and infinite where bad. Taking the columns together settles what a comma means."""
-        if any(self.columns[column].type == pa.string() for column in columns):
+        values = [self.columns[column] for column in columns]
+        if any(one.type == pa.string() for one in values):
             self.columns.update({column: _plain(self.columns[column]) for column in columns})
-        try:
-            values = [self.columns[column].cast(pa.float64()) for column in columns]
-        except pa.ArrowInvalid:
-            values = self._decimal_comma_numbers(columns)
-        marked = [pc.if_else(nan, np.inf, one) if pc.any(nan := pc.is_nan(one)).as_py() else one for one in values]
-        return [column.to_numpy() for column in marked]
+            try:
+                values = [self.columns[column].cast(pa.float64()) for column in columns]
+            except pa.ArrowInvalid:
+                values = self._decimal_comma_numbers(columns)
+        return [
+            as_numpy(pc.if_else(nan, np.inf, one) if pc.any(nan := pc.is_nan(one)).as_py() else one) for one in values
+        ]
 
     def _error(self, row: int, column: int, problem: str) -> DeftouchError:
         text = self.columns[column][row].as_py()
