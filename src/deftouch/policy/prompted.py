@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -61,6 +62,15 @@ class PromptedPolicy(BundlePolicy):
         ]
         policy._tokens = [self._encode(prompt) for prompt in policy.prompts]  # noqa: SLF001
         return policy
+
+    def followable(self, recordings: Sequence[Episode]) -> list[Episode]:
+        """Those that it accepts as prompts."""
+        accepted = []
+        for recording in recordings:
+            with suppress(PromptError):
+                self.prompted(recording)
+                accepted.append(recording)
+        return accepted
 
     def reordered(self, order: Sequence[int]) -> "PromptedPolicy":
         """A copy whose i-th prompt is this one's `order[i]`-th."""

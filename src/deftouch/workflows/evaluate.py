@@ -105,7 +105,13 @@ def evaluate(
             runner = runner.with_cameras()
         if not runner.prompts:
             notes.append("No prompt was given, so each object has four scripted demonstrations as its prompts.")
-            references = scripted_references(plan)
+            every = scripted_references(plan)
+            if not (references := runner.followable(every)):
+                raise DeftouchError("No scripted prompt lies within what this policy was trained on. Give --prompt.")
+            if outside := len(every) - len(references):
+                notes.append(
+                    f"{outside} of the {len(every)} lie outside what the policy was trained on, and are not used."
+                )
             runner = runner.prompted([_without_fingertips(one) for one in references] if wrist_only else references)
         prompts = runner.prompts
     notes += dict.fromkeys(note for one in prompts for note in one.notes)

@@ -2,14 +2,13 @@
 
 import shlex
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from deftouch.core.episode import Episode
-from deftouch.core.errors import DeftouchError, PromptError, needing_extra, require_choice, require_range
+from deftouch.core.errors import DeftouchError, needing_extra, require_choice, require_range
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
 from deftouch.data.mapping import MappingSource
@@ -125,11 +124,7 @@ def train_prompt(
 
 def _held_out_report(policy: PromptedPolicy, held_out: list[Episode], trials: int, progress: Progress) -> Report:
     """The same simulated trials on unseen objects, prompted by held-out episodes, under each ablation."""
-    prompts = []
-    for episode in held_out:
-        with suppress(PromptError):  # It may lie just outside the trained range.
-            policy.prompted(episode)
-            prompts.append(episode)
+    prompts = policy.followable(held_out)
     if len(prompts) < 2:
         return {}
     lines = LINES | ({} if policy.contract.execution["vision"] is None else CAMERA_LINES)
