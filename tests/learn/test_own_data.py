@@ -17,6 +17,7 @@ from deftouch import DeftouchError, Episode, Pose, Stream
 from deftouch.cli.main import main
 from deftouch.contact.tactile import as_two_pads
 from deftouch.control.recovery import grip_from_opening, recover_setpoints
+from deftouch.control.senses import nominal_opening
 from deftouch.core.wrench import rotate_wrench
 from deftouch.learn.ctp.config import PRESETS
 from deftouch.learn.ctp.dataset import Demonstrations
@@ -64,6 +65,11 @@ def test_recovered_commands_are_close_to_those_that_the_simulator_was_sent(episo
         sent, ours = episode.streams["command"].held_at(streams["command"].time), streams["command"].values
         assert np.linalg.norm(ours[:, :3] - sent[:, :3], axis=1).mean() < 0.0025
         assert (ours[:, 7] != sent[:, 7]).sum() <= 3
+
+
+def test_a_hand_that_starts_closed_looks_unlike_an_empty_one_from_its_first_step():
+    empty, just_closed, long_closed = nominal_opening(np.array([0.0, CONTROL.period, 1.0]))
+    assert empty - just_closed > just_closed - long_closed > 0
 
 
 def test_the_grip_follows_a_recorded_opening():

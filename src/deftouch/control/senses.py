@@ -57,5 +57,8 @@ class Senses:
 
 
 def nominal_opening(grip_time: Array) -> Array:
-    """Stands in for an opening that is not measured, so that a policy can wait for the fingers to close."""
-    return NOMINAL_OPENING * (1.0 - grip_time / MAX_GRIP_TIME)
+    """Stands in for an opening that is not measured, so that a policy can wait for the fingers to close.
+
+    It halves at once, or a hand that starts empty would look like one that starts closed on its tool.
+    """
+    return NOMINAL_OPENING * np.where(grip_time > 0, (1.0 - grip_time / MAX_GRIP_TIME) / 2, 1.0)
