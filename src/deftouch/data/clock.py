@@ -13,6 +13,7 @@ from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
 from deftouch.data.columns import Columns, select
 from deftouch.data.dates import ISO_TYPES, DateError, nanoseconds_of
+from deftouch.data.formats.numerals import NUMBER
 from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.names import Column, words_of
 from deftouch.data.preamble import require_unmentioned
@@ -181,6 +182,8 @@ def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
         elif ":" in str(cells[0].as_py()):
             whole, unit = nanoseconds_of(cells), "ns"
         elif pa.types.is_string(cells.type) and pc.any(pc.match_substring_regex(cells, "[.,eE]")).as_py():
+            if (row := pc.index(pc.match_substring_regex(cells, NUMBER), False).as_py()) >= 0:
+                raise DateError(row, "which is no plain number")
             whole = pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_numpy()
         else:
             whole = cells.cast(pa.int64()).to_numpy()

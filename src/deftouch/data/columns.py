@@ -25,7 +25,7 @@ _NUMBERED = {
 }
 _WIDTHS = {"force": (3, 1, 6), "torque": (3,), "position": (3,), "command_position": (3,), "fingertips": (12,)}
 _FINGER_WORDS = {"finger", "fingers", "fingertip", "tip", "pad"}
-_ANGLE_NAME = re.compile(r"\b(r ?[xyz]|[abc]|[wpr]|q \d|(euler|rot|angle) \w+)( (deg|rad))?$")
+_ANGLE_NAME = re.compile(r"\b(r ?[xyz]|[abc]|[wpr]|q \d|(euler|rot|angle) [xyz\d])( (deg|rad))?$")
 _ANGLE_OWNERS = TOOL_WORDS | {"actual", "euler", "angle", "orientation", "rotation", "rot", "pose"}
 _BY_WORDS = {
     "sensor": r"(field )?(header )?(sensor|topic|frame id)( (id|name))?",
@@ -209,8 +209,11 @@ def _choose_orientation(choice: Choice, sets: dict[str, list[Columns]], free: Co
         if named := _beside(position[0], sets[kind]):
             choice.columns["orientation"], choice.form = named[0], _FORMS[kind]
             return
-    after = [column for column in free if 0 < column.index - max(one.index for one in position) <= 4]
-    angles = [column for column in after if _ANGLE_NAME.search(" ".join(words_of(column.name)))]
+    angles = [column for column in free if _ANGLE_NAME.search(" ".join(words_of(column.name)))]
+    if len(angles) > 4:
+        angles = [column for column in angles if 0 < column.index - max(one.index for one in position) <= 4]
+    if {column.name.lower() for column in angles} != set("wpr"):  # Fanuc's are not in the alphabet's order.
+        angles.sort(key=lambda column: column.name.lower())
     unordered = stated or next(iter(_beside(position[0], sets["unordered"])), angles)
     forms = [name for name, width in ORIENTATION_WIDTHS.items() if width == len(unordered)]
     if form in forms:

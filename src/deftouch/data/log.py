@@ -1,5 +1,6 @@
 """A table as episodes: its columns chosen, brought to SI, put on their clocks and labelled."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -52,7 +53,9 @@ def episodes_of(table: Table, mapping: Mapping, *, cameras: bool) -> Iterator[Ep
         _join_poses(streams)
         labels = {"wrench_frame": "unknown"} | _labels(table, rows, choice, span) | table.labels
         yield Episode(
-            streams, labels | {"notes": [*table.notes, *choice.notes], "warnings": list(dict.fromkeys(warnings))}
+            streams,
+            labels
+            | {"notes": list(dict.fromkeys(table.notes + choice.notes)), "warnings": list(dict.fromkeys(warnings))},
         )
 
 
@@ -104,9 +107,15 @@ def _labels(table: Table, rows: Rows, choice: Choice, span: slice) -> dict[str, 
     for key in ("behaviour", "verified"):
         if (index := column_in_part(table, choice, key, main)) is not None:
             cells = pc.unique(rows.any_kind(index)[span]).cast(pa.string()).to_pylist()
-            values = list({" ".join(cell.split()) for cell in cells if cell not in (None, "", "nan")})
+            values = list({_tidy(cell) for cell in cells if cell not in (None, "", "nan")})
             if key == "verified":
                 labels["result"] = {"insertion_verified": any(one.lower() in ("1", "true", "yes") for one in values)}
             elif len(values) == 1:
                 labels[key] = values[0]
+            elif values:
+                choice.notes.append(f"Column {table.names[index]!r} changes within an episode, so it is no label.")
     return labels
+
+
+def _tidy(label: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(label.split()))
