@@ -3,6 +3,7 @@
 python benchmarks/long_log.py DIR
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from figures import keep
+from figures import ROOT, keep
 
 ROWS, REPEATS = 3_600_000, 5
 POSE, WRENCH = ["x", "y", "z", "qw", "qx", "qy", "qz"], ["fx", "fy", "fz", "tx", "ty", "tz"]
@@ -52,6 +53,7 @@ def best_of(*words: str | Path) -> tuple[float, float]:
 
 if __name__ == "__main__":
     (folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(ROOT / "src", quiet=1)  # As installing does, and has done for pandas.
     for title, (names, decimals, clock) in LOGS.items():
         if not (log := folder / f"{len(names)}-{decimals}-{clock}.csv").exists():
             # In a process of its own, since a child starts with its parent's peak memory.

@@ -11,6 +11,8 @@ import numpy as np
 import deftouch
 
 dataset, folder = map(Path, sys.argv[1:])
+if folder.exists() or not dataset.exists():
+    sys.exit("Give a dataset that exists, and a folder that does not.")
 folder.mkdir(parents=True)
 for number, episode in enumerate(deftouch.read_all(dataset)):
     pose, wrench = episode.streams["pose"], episode.streams["wrench"]

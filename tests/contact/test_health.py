@@ -62,6 +62,15 @@ def test_the_onset_and_its_features_are_those_worked_by_hand(axes):
     assert abs(time[features["normalised_rate"].argmax()]) < 0.05
 
 
+def test_a_swaying_weight_is_contact_only_until_the_user_says_that_it_is_none():
+    episode = Episode(
+        {"wrench": Stream(TIME, np.outer(20 + 1.5 * np.sin(3 * TIME), [0.6, 0, 0.8, 0, 0, 0]) + sound() / 9)}
+    )
+    assert (feel_of(episode).regime_shares["free"], round(feel_of(episode).unclear)) == (0, 21)
+    episode.labels["first_load"] = "offset"
+    assert feel_of(episode).regime_shares["free"] == 1
+
+
 def test_a_slick_slide_is_no_jam_where_the_position_shows_it():
     wrench = Stream(TIME, sound() * [0.1, 0.1, 1, 1, 1, 1])
     for speed, regime in ((0.0, "jam"), (0.02, "guided_slide")):

@@ -91,7 +91,7 @@ def test_a_load_that_may_be_a_weight_is_refused_until_the_user_says_which(force_
     recording.labels["first_load"] = "contact"
     assert_allclose(understand(recording).force.mean(), 20.2, rtol=0.02)
     recording.labels["first_load"] = "offset"
-    with pytest.raises(PromptError, match=r"no contact|no dominant"):
+    with pytest.raises(PromptError, match="no contact"):
         understand(recording)
 
 

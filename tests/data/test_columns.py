@@ -121,7 +121,7 @@ def test_the_force_and_its_own_torque_are_found(header, mapping, force, torque):
         ("left_fx,left_fy,left_fz,right_fx,right_fy,right_fz", {}, "more than one force.*left_fx.*right_fz"),
         ("a,b,c", {"force": ["a", "b", "d"]}, "names 'd', which is not among a, b, c"),
         ("a,b,c", {"force": [0, 1, 2]}, "numbered from 1 to 3"),
-        ("a,b,c", {"force": ["a", "b"]}, "force takes 3"),
+        ("a,b,c", {"force": ["a", "b"]}, "force takes 1 or 3 or 6"),
         ("a,b,c", {"force": ["a", "a", "b"]}, "different columns"),
         ("a,b,c", {"forse": "a"}, "Did you mean force"),
         ("a,b,c", {"force_unit": "stone"}, "Unknown force_unit"),

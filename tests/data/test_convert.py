@@ -79,6 +79,15 @@ def test_a_bad_source_leaves_nothing_and_a_users_folder_is_never_taken(dataset, 
     with pytest.raises(DeftouchError, match="already holds"):
         deftouch.convert(dataset / "0", dataset, to=to)
     assert [path.name for path in tmp_path.iterdir()] == ["source"]
+    assert "9.csv" in deftouch.inspect(dataset)["skipped"][0]
+
+
+@pytest.mark.parametrize("to", TARGETS)
+def test_a_mapping_that_comes_too_late_says_so(dataset, tmp_path, to):
+    deftouch.convert(dataset / "0", tmp_path / "out", to=to)
+    episode = deftouch.read(tmp_path / "out", mapping={"force_unit": "lbf"})
+    assert "force_unit had no effect" in episode.labels["warnings"][0]
+    assert_allclose(episode.streams["wrench"].values, recording(0).streams["wrench"].values, rtol=1e-6)
 
 
 def test_episodes_with_other_sensors_are_not_mixed_in_lerobot(dataset, tmp_path):

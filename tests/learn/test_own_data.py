@@ -105,7 +105,7 @@ def test_a_wrench_of_the_wrong_sign_is_refused_with_the_lines_that_fit(episodes)
     negated = [bare(one) for one in episodes]
     for one in negated:
         one.streams["wrench"] = replace(one.streams["wrench"], values=-one.streams["wrench"].values)
-    with pytest.raises(DeftouchError, match='fits: wrench_axes = "tool" and wrench_on = "environment"'):
+    with pytest.raises(DeftouchError, match='lines:\nwrench_axes = "tool"\nwrench_on = "environment"'):
         survey(negated, None, CONTROL.period)
 
 
@@ -164,4 +164,5 @@ def test_the_tutorial_runs_from_plain_logs_to_a_policy_that_wipes(dataset, tmp_p
     assert all(torch.allclose(first[name], tuned[name], atol=0.1) for name in first)
     result = deftouch.evaluate("policy", prompt="logs/wipe_0001.csv", episodes=6, seed=100)
     assert result.successes >= 4
+    assert len(deftouch.load("policy").followable(list(deftouch.read_all("logs")))) == 8
     assert any("outside what the policy" in note for note in deftouch.evaluate("policy", episodes=1, rig="fast").notes)

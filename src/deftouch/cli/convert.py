@@ -37,6 +37,9 @@ def convert(
             sources, out, to=to, rate=rate, mapping=mapping, fps=fps, cameras=not no_cameras, progress=progress
         )
     lines = [*first_few("Note", made["notes"]), *first_few("Warning", made["warnings"])]
-    lines.append(f"Wrote {made['episodes']} episodes to {out}" + (f", at {made['fps']} Hz." if made["fps"] else "."))
+    lines.append(
+        f"Wrote {made['episodes']} episode{'s' * (made['episodes'] > 1)} to {out}"
+        + (f", at {made['fps']} Hz." if made["fps"] else ".")
+    )
     lines += [f"Next: deftouch train prompt {out} --out DIR"] * (to == "deftouch" and made["episodes"] > 1)
     print_result(made, "\n".join(lines), as_json=json)

@@ -98,7 +98,7 @@ def _train(job: Callable[..., Any], out: Path, *, as_json: bool) -> None:
 
 def _describe_report(held_out: dict[str, Any]) -> list[str]:
     if not (report := held_out["report"]):
-        return ["There is no held-out report. It needs two held-out prompts in the trained range, so more episodes."]
+        return ["There is no held-out report. It needs 40 or more episodes, or behaviours if they are labelled."]
     lines = ["Simulated trials on unseen objects, prompted by held-out episodes:"]
     for name, summary in report.items():
         line = f"  {REPORT_LINES[name]:<27}{summary['successes']:>3} of {summary['episodes']} succeeded"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deftouch.contact.offset import LIKELY_OFFSET, UnclearLoadError, rest_spread, resting_offset
+from deftouch.contact.offset import LIKELY_OFFSET, OnlyOffsetError, UnclearLoadError, rest_spread, resting_offset
 from deftouch.contact.regimes import CONTACT_FORCE, ONSET_TIME, REGIMES, label_regimes
 from deftouch.contact.resampling import average_evenly, moving_mean
 from deftouch.core.arrays import Array, norm
@@ -74,15 +74,19 @@ def feel_of(recording: Episode) -> Feel:
     force = moving_mean(force, span := max(round(SMOOTHING_TIME / period), 1))
     offset, unclear, drift = None, 0.0, np.zeros(3)
     if not recording.is_native:
+        is_all_offset = False
         try:
             offset = resting_offset(recording, force[::span], span * period)
         except UnclearLoadError as error:
             unclear = float(norm(error.load))
             offset = error.load if unclear <= LIKELY_OFFSET else None
+            is_all_offset = bool(norm(force).max() <= LIKELY_OFFSET)
+        except OnlyOffsetError as error:
+            offset, is_all_offset = error.load, True
         drift = _drift(force[::span], span * period, offset)
         if offset is not None:
             force = force - offset - np.linspace(0, 1, len(force))[:, None] * drift
-        force = force @ _pressing_axes(force)
+        force = np.zeros_like(force) if is_all_offset else force @ _pressing_axes(force)
     time = raw.time[0] + period * (np.arange(len(force)) + 0.5)
     return Feel(time, force, _regimes(recording, time, force, period), period, offset, unclear, float(norm(drift)))
 

@@ -31,16 +31,24 @@ class UnclearLoadError(PromptError):
         )
 
 
+class OnlyOffsetError(PromptError):
+    def __init__(self, load: Array) -> None:
+        self.load = load
+        super().__init__(f"The recording shows no contact: it holds its offset of {norm(load):.1f} N throughout.")
+
+
 def resting_offset(recording: Episode, wrench: Array, period: float) -> Array | None:
     """What `wrench`, the recording's evenly spaced forces or wrenches, reads out of contact, or None if it never is."""
     frames, stated = max(round(REST_TIME / period), 1), recording.labels.get("first_load")
     ends = wrench[:frames], wrench[-frames:]
+    force, position = wrench[:, :3], recording.position
     if stated == "offset":
+        if _never_changes(force, period, None):
+            raise OnlyOffsetError(force.mean(axis=0))
         return ends[0].mean(axis=0)
     if stated == "contact":
         last = ends[1].mean(axis=0)
         return last if norm(last[:3]) <= min(SURE_OFFSET, norm(ends[0][:, :3]).mean() / 2) else None
-    force, position = wrench[:, :3], recording.position
     travel = None if position is None else float(norm(np.ptp(position.values, axis=0)))
     if _never_changes(force, period, travel) and not _is_written(recording, travel):
         raise UnclearLoadError(force.mean(axis=0))

@@ -19,10 +19,9 @@ NEAR_ORIGIN = 0.05
 LEAST_EVIDENCE = 0.05
 """Of the force, along a motion."""
 _CONVENTIONS = {
-    'wrench_axes = "tool" and wrench_on = "tool"': (0, 1),
-    'wrench_axes = "base" and wrench_on = "tool"': (1, 1),
-    'wrench_axes = "tool" and wrench_on = "environment"': (0, -1),
-    'wrench_axes = "base" and wrench_on = "environment"': (1, -1),
+    f'wrench_axes = "{axes}"\nwrench_on = "{body}"': (which, sign)
+    for body, sign in (("tool", 1), ("environment", -1))
+    for which, axes in enumerate(("tool", "base"))
 }
 
 
@@ -94,7 +93,11 @@ def check_wrench(encounters: Sequence[Encounter], task: str, *, oriented: bool) 
         raise DeftouchError(
             "As read, the force helps the tool along where contact would resist it, so its axes or its sign are not "
             "the ones assumed. Say in a mapping file (--mapping) along whose axes it is given, and what it acts on. "
-            + (f"The motion fits: {'; or '.join(fitting)}." if fitting else "No choice of the two fits the motion.")
+            + (
+                "The motion fits these lines:\n" + "\nor these:\n".join(fitting)
+                if fitting
+                else "No choice of the two fits the motion."
+            )
         )
 
 

@@ -86,7 +86,8 @@ def read_clock(
         options = advice(*(line("time", clock.name) for clock in clocks))
         raise DeftouchError(f"There is more than one time column, and they disagree. Say which to use {options}.")
     if clocks and not _is_coarse(clocks[0]):
-        return clocks[0]
+        unused = f" The rate of {mapping.rate_hz:g} Hz is not needed." if mapping.rate_hz else ""
+        return replace(clocks[0], note=clocks[0].note + unused)
     if clocks and not mapping.rate_hz:
         warning = f"Most rows repeat the time in {clocks[0].name!r}, which is too coarse to space them. Give --rate."
         return replace(clocks[0], warnings=(warning,))

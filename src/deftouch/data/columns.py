@@ -81,6 +81,8 @@ def choose_columns(
                 choice.warnings.append(f"The {key} is left out, as there are {len(best)}. {_which(key, best)}")
     if "position" in choice.columns and mapping.orientation is not False:
         _choose_orientation(choice, sets, free, mapping)
+    elif choice.columns.pop("orientation", None):
+        choice.warnings.append("The orientation is left out, as there is no position to go with it.")
     for key, pattern in _BY_WORDS.items():
         if key in wanted or key not in stated:
             named = [column for column in free if re.fullmatch(pattern, " ".join(words_of(column.name)))]
@@ -124,7 +126,7 @@ def _selected(key: str, selection: Selection, parsed: Columns, mapping: Mapping)
     if len(columns) not in widths or len({column.index for column in columns}) < len(columns):
         raise DeftouchError(
             f"The mapping's {line(key, selection)} gives {listing([column.name for column in columns]) or 'nothing'}, "
-            f"but {key} takes {' or '.join(map(str, widths))} different columns."
+            f"but {key} takes {' or '.join(map(str, sorted(widths)))} different columns."
         )
     return columns
 
@@ -222,6 +224,8 @@ def _choose_orientation(choice: Choice, sets: dict[str, list[Columns]], free: Co
         choice.warnings.append(
             f"The orientation in {quoted(unordered)} is left out, since its order is not known. Say how it is written "
             f"{advice(*(line('orientation_form', name) for name in forms))}."
+            + " UR's is rotvec, and KUKA's A, B, C are ypr."
+            * (len(unordered) == 3)
         )
     elif form:
         raise DeftouchError(f"No columns are known to hold an orientation. Name them {advice('orientation = [...]')}.")

@@ -16,6 +16,7 @@ from deftouch.core.pose import continuous
 from deftouch.data.blocks import block_signals
 from deftouch.data.clock import fraction_column
 from deftouch.data.columns import Choice, Columns, choose_columns
+from deftouch.data.conventions import too_late
 from deftouch.data.mapping import Mapping, advice, line, read_mapping
 from deftouch.data.preamble import stated_in
 from deftouch.data.quantities import LOADED, Quantities
@@ -24,6 +25,7 @@ from deftouch.data.timeline import clock_columns, column_in_part, stream_within,
 
 
 def episodes_of(table: Table, mapping: Mapping, *, cameras: bool) -> Iterator[Episode]:
+    late = too_late(mapping) if table.mapping else []
     mapping = read_mapping(table.mapping) if table.mapping else mapping.over(stated_in(table.remarks))
     choice = _choose(table, mapping)
     candidates = clock_columns(table, choice, mapping)
@@ -41,7 +43,7 @@ def episodes_of(table: Table, mapping: Mapping, *, cameras: bool) -> Iterator[Ep
 
     main = signals["wrench"].part
     for number, span in enumerate(spans[main]):
-        warnings = [*table.warnings, *choice.warnings]
+        warnings = [*late, *table.warnings, *choice.warnings]
         streams = {
             name: stream
             for name, signal in signals.items()

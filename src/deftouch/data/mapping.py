@@ -82,7 +82,9 @@ def read_mapping(source: MappingSource, rate: float | None = None) -> Mapping:
         raise DeftouchError(
             f'The mapping file {source} is not TOML: {error}. Write lines like force_unit = "N" and rate_hz = 62.5.'
         ) from error
-    except (OSError, UnicodeError, DeftouchError) as error:
+    except OSError as error:
+        raise DeftouchError(f"Cannot open the mapping {source}: {error.strerror}. Check the path.") from error
+    except (UnicodeError, DeftouchError) as error:
         raise DeftouchError(
             f"Cannot use the mapping{'' if isinstance(source, dict) else f' {source}'}: {error}"
         ) from error

@@ -8,7 +8,7 @@ from pathlib import Path
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, NoForceError
 from deftouch.core.progress import Progress, silent
-from deftouch.data.conventions import with_conventions
+from deftouch.data.conventions import too_late, with_conventions
 from deftouch.data.formats.arrays import read_hdf5, read_npz
 from deftouch.data.formats.bags import read_bag
 from deftouch.data.formats.delimited import read_delimited
@@ -86,7 +86,11 @@ def read_all(
 class Recordings:
     """The episodes of some files and folders, which can be gone through more than once."""
 
-    def __init__(self, sources: Sources, rate: float | None = None, mapping: MappingSource = None) -> None:
+    def __init__(
+        self, sources: Sources, rate: float | None = None, mapping: MappingSource = None, *, past_damage: bool = False
+    ) -> None:
+        """With `past_damage`, any file in a folder that cannot be read is skipped, and not only one without force."""
+        self._past_damage = past_damage
         self.sources = [Path(one) for one in ([sources] if isinstance(sources, str | Path) else sources)]
         if not self.sources:
             raise DeftouchError("Give at least one file or folder.")
@@ -94,7 +98,7 @@ class Recordings:
         self._found = {path.resolve(): (source, path) for source in self.sources for path in _recordings_in(source)}
         self._has_surer_logs = any(path.suffix.lower() not in _NOTE_SUFFIXES for path in self._found)
         self.skipped: list[str] = []
-        """Why each file that was found in a folder, and holds no force, was passed over."""
+        """Why each file that was found in a folder was passed over."""
 
     def each(self, progress: Progress = silent, stage: str = "", *, cameras: bool = True) -> Iterator[Episode]:
         return (episode for _, _, episode in self.named(progress, stage, cameras=cameras))
@@ -113,16 +117,19 @@ class Recordings:
                     yield source, f"{path}{part and f' ({part})'}", with_conventions(episode, self._mapping)
             except DeftouchError as error:
                 is_aside = path.suffix.lower() in _NOTE_SUFFIXES and self._has_surer_logs
-                if path == source or not (isinstance(error, NoForceError) or is_aside):
+                if path == source or not (isinstance(error, NoForceError) or is_aside or self._past_damage):
                     raise
                 self.skipped.append(str(error))
         if not count:
-            raise NoForceError(" ".join([f"None of the {len(self.skipped)} files holds a force.", *self.skipped[:3]]))
+            raise NoForceError(" ".join(["No file with a force could be read.", *self.skipped[:3]]))
         progress(stage, len(self._found), len(self._found))
 
     def _episodes_in(self, path: Path, cameras: bool) -> Iterator[tuple[str, Episode]]:
         if (path / MANIFEST).is_file():
-            yield "", load_episode(path, cameras=cameras)
+            episode = load_episode(path, cameras=cameras)
+            if late := too_late(self._mapping):
+                episode.labels["warnings"] = [*late, *episode.labels.get("warnings", ())]
+            yield "", episode
             return
         try:
             for table in (_reader_of(path) or read_delimited)(path, self._mapping):

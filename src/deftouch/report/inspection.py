@@ -1,5 +1,6 @@
 """The page that `deftouch inspect` writes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,8 +68,10 @@ class InspectionPage:
 def _plotted(episode: Episode, feel: Feel) -> Plotted:
     streams, position = episode.streams, episode.position
     wrench = streams["wrench"]
-    axes = _curves(wrench, AXES)
-    magnitude = Curve(wrench.time, norm(wrench.values[:, :3])).thinned(MAX_CURVE_POINTS, PEAK_POINTS)
+    with ThreadPoolExecutor(1) as pool:  # Each takes about as long, on a long log.
+        thinning = pool.submit(_curves, wrench, AXES)
+        magnitude = Curve(wrench.time, norm(wrench.values[:, :3])).thinned(MAX_CURVE_POINTS, PEAK_POINTS)
+    axes = thinning.result()
     panels = {"Force [N]": {"magnitude": magnitude} | {name: axes[name] for name in AXES[:3]}}
     if any(axes[name].values.any() for name in AXES[3:]):
         panels["Torque [N m]"] = {name: axes[name] for name in AXES[3:]}

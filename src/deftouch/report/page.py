@@ -14,6 +14,8 @@ SIGNATURE = '<meta name="generator" content="deftouch">'
 
 def require_replaceable(path: Path) -> None:
     """A page of our own may be written again; any other file is the user's."""
+    if path.parent.is_file():
+        raise DeftouchError(f"{path.parent} is a file. Choose a folder.")
     if path.exists() and SIGNATURE.encode() not in path.read_bytes():
         raise DeftouchError(f"{path} exists and is not a page that deftouch wrote. Choose another folder.")
 

@@ -1,6 +1,6 @@
 """Write any recordings as a dataset of ours or of LeRobot's."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +33,14 @@ def convert(
         require_range("fps", fps, 1, MAX_FPS)
         if to not in LEROBOT_VERSIONS:
             raise DeftouchError("Our format keeps each signal at its own rate, so --fps is only for LeRobot's.")
-    recordings, notes, warnings, count = Recordings(sources, rate, mapping), Counter[str](), list[str](), 0
+    recordings, notes, count = Recordings(sources, rate, mapping), Counter[str](), 0
+    warnings: dict[str, list[str]] = defaultdict(list)
     with staged_folder(Path(out)) as draft:
         writer = LeRobotWriter(draft, LEROBOT_VERSIONS[to], fps) if to in LEROBOT_VERSIONS else None
         for _, name, episode in recordings.named(progress, "converting", cameras=cameras):
             notes.update(episode.labels.get("notes", ()))
-            warnings += [f"{name}: {warning}" for warning in episode.labels.get("warnings", ())]
+            for warning in episode.labels.get("warnings", ()):
+                warnings[warning].append(name)
             try:
                 if writer:
                     notes.update(writer.add(episode))
@@ -55,5 +57,9 @@ def convert(
         "episodes": count,
         "fps": writer and writer.fps,
         "notes": [note for note, _ in notes.most_common()],
-        "warnings": recordings.skipped + warnings,
+        "warnings": recordings.skipped + [f"{_few(names)}: {warning}" for warning, names in warnings.items()],
     }
+
+
+def _few(names: list[str]) -> str:
+    return names[0] + f" and {len(names) - 1} more" * (len(names) > 1)

@@ -31,7 +31,7 @@ def inspect(
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """A summary of each episode, and of each run of trials. With `out`, a page too. docs/inspect.md has the fields."""
-    recordings, page = Recordings(sources, rate, mapping), InspectionPage()
+    recordings, page = Recordings(sources, rate, mapping, past_damage=True), InspectionPage()
     path = None if out is None else Path(out) / PAGE
     if path is not None:
         require_replaceable(path)

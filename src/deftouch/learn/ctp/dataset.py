@@ -1,6 +1,7 @@
 """Demonstrations as training samples: windows of one episode, each with a prompt from another like it."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from deftouch.control.senses import nominal_opening
 from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.episode import Episode
-from deftouch.core.errors import DeftouchError
+from deftouch.core.errors import DeftouchError, PromptError
 from deftouch.core.pose import Pose
 from deftouch.core.signals import TACTILE_SHAPE
 from deftouch.learn.ctp.config import CtpConfig
@@ -32,6 +33,7 @@ from deftouch.learn.vision.looks import Looks
 
 FINISHED_TIME = 0.4
 RETELLINGS = 12
+RANGE_MARGIN = 1.05
 LOGGED_SHARE = 0.5
 """Of prompts, which are shown as other hardware would give them."""
 NO_TOUCH_SHARE = 0.3
@@ -48,7 +50,6 @@ class _Kept(NamedTuple):
     reference: Shelved
     retellings: Shelved
     stroke: slice
-    demands: dict[str, float]
 
 
 class Demonstrations:
@@ -76,6 +77,7 @@ class Demonstrations:
         self.reach = np.zeros((2, 3))
         """The corners of the box that holds every position and set-point."""
         self._kept: list[_Kept] = []
+        self._demands: list[dict[str, float]] = []
         behaviours, signatures = [], []
         for place, recording in enumerate(recordings):
             if place not in survey.usable:
@@ -92,6 +94,10 @@ class Demonstrations:
                 self.left_out.append(f"{recording.labels.get('source', f'Episode {place}')}: {error}")
                 continue
             self._add(place, episode, recalled, grip_time, prompt)
+            self._demands.append(prompt.demands)
+            if not recording.is_native:
+                with suppress(PromptError):  # As a prompt, the same log is read another way, and must be in range.
+                    self._demands.append(understand_prompt(recording, self._task, self._period).demands)
             behaviours.append(None if (behaviour := episode.labels.get("behaviour")) is None else str(behaviour))
             signatures.append(contact_signature(prompt, self._task))
         require_enough(len(self._kept), self.left_out)
@@ -103,8 +109,8 @@ class Demonstrations:
         self.training_frames = sum(self._kept[index].length for index in self.training)
 
     def demand_ranges(self) -> dict[str, tuple[float, float]]:
-        columns = {name: [self._kept[index].demands[name] for index in self.training] for name in self._kept[0].demands}
-        return {name: (min(values), max(values)) for name, values in columns.items()}
+        columns = {name: [demands[name] for demands in self._demands] for name in self._demands[0]}
+        return {name: (min(values) / RANGE_MARGIN, max(values) * RANGE_MARGIN) for name, values in columns.items()}
 
     def references(self, episodes: Sequence[int], rng: np.random.Generator) -> References:
         views = [
@@ -180,7 +186,6 @@ class Demonstrations:
             self._shelve([senses.of_prompt(prompt)]),
             self._shelve(retellings),
             prompt.stroke,
-            prompt.demands,
         )
         self._kept.append(kept)
         corners = np.vstack([self.reach, frames["position"], frames["goal_position"]])

@@ -52,7 +52,7 @@ class Survey:
 
     def prepared(self, recording: Episode, place: int, control: ControlSpec) -> Episode:
         """The recording as `collect` would have written it: in our frames, with a command for each period."""
-        clock, frames = _even_frames(recording, control.period)
+        clock, frames, _ = _even_frames(recording, control.period)
         if not recording.is_native:
             for name in {"pose", "command", "intent"} & frames.keys():
                 moved = self.target.inverse() @ Pose.from_vector(frames[name][:, :7]) @ Pose(np.zeros(3), self.tool)
@@ -85,6 +85,7 @@ class _Glance:
     encounter: Encounter | None
     pause: tuple[int, Array] | None
     peak_reading: float
+    offset: float | None
 
 
 def survey(recordings: Iterable[Episode], task: str | None, period: float) -> Survey:
@@ -122,7 +123,8 @@ def require_enough(usable: int, left_out: list[str]) -> None:
         raise DeftouchError(f"Cannot train on {len(left_out)} of {usable + len(left_out)} episodes. {left_out[0]}")
 
 
-def _even_frames(recording: Episode, period: float) -> tuple[Array, dict[str, Array]]:
+def _even_frames(recording: Episode, period: float) -> tuple[Array, dict[str, Array], float | None]:
+    """The clock, the frames, and the size of any offset that was removed from their force."""
     streams = dict(recording.streams)
     if "pose" not in streams and "position" in streams:
         position = streams["position"]
@@ -143,11 +145,12 @@ def _even_frames(recording: Episode, period: float) -> tuple[Array, dict[str, Ar
         if not np.isfinite(values).all():
             raise DeftouchError(f"Its stream {name} has values that are not finite.")
     if recording.is_native:
-        return clock, frames
+        return clock, frames, None
     if (offset := resting_offset(recording, frames["wrench"], period)) is not None:
         frames["wrench"] = frames["wrench"] - offset
     busy = _first_busy_step(frames)
-    return clock[busy:], {name: values[busy:] for name, values in frames.items()}
+    removed = None if offset is None else float(norm(offset[:3]))
+    return clock[busy:], {name: values[busy:] for name, values in frames.items()}, removed
 
 
 def _first_busy_step(frames: dict[str, Array]) -> int:
@@ -162,7 +165,8 @@ def _glance(recording: Episode, period: float) -> _Glance:
     result = recording.labels.get("result")
     if isinstance(result, dict) and result.get("success") is False:
         raise DeftouchError("It is a trial that failed.")
-    frames, native, encounter, pause = _even_frames(recording, period)[1], recording.is_native, None, None
+    _, frames, offset = _even_frames(recording, period)
+    native, encounter, pause = recording.is_native, None, None
     if not native:
         pose = Pose.from_vector(frames["pose"])
         if (encounter := find_encounter(pose, frames["wrench"][:, :3], period)) is None:
@@ -175,7 +179,7 @@ def _glance(recording: Episode, period: float) -> _Glance:
         name: recording.labels[name] for name in ("task", "object_xy", "wrench_frame") if name in recording.labels
     }
     peak = float(np.abs(frames["tactile"]).max()) if "tactile" in frames else 0.0
-    return _Glance(frozenset(streams), labels, native, encounter, pause, peak)
+    return _Glance(frozenset(streams), labels, native, encounter, pause, peak, offset)
 
 
 def _digest(recording: Episode) -> str:
@@ -198,8 +202,8 @@ def _agreed_task(seen: list[_Glance], asked: str | None, encounters: list[Encoun
 
 
 def _frame_notes(seen: list[_Glance], target: Pose, tool: Array, task: str) -> list[str]:
-    def said(pose: Pose) -> str:
-        return ", ".join(f"{value:.3f}" for value in pose.as_vector())
+    def degrees(rotation: Array) -> str:
+        return f"{np.degrees(norm(Pose(np.zeros(3), rotation).rotation_vector())):.0f} degrees"
 
     notes = []
     if any("orientation" not in one.streams for one in seen):
@@ -210,9 +214,15 @@ def _frame_notes(seen: list[_Glance], target: Pose, tool: Array, task: str) -> l
     if np.allclose(target.as_vector(), np.eye(7)[3]):
         notes.append("The logs' origin and axes are taken as the target's.")
     else:
-        notes.append(f"The target is placed where the tool works: at {said(target)} (xyz, wxyz) in the logs' frame.")
+        place = ", ".join(f"{value:.3f}" for value in target.position)
+        notes.append(f"The target is placed where the tool works: at {place} m, turned {degrees(target.rotation)}.")
     if not np.allclose(tool, np.eye(3)):
-        notes.append(f"The tool's frame is turned to stand square to it: {said(Pose(np.zeros(3), tool))} in the logs'.")
+        notes.append(f"The tool's frame is turned by {degrees(tool)}, so that its z points away from the work.")
+    offsets = [one.offset for one in seen if not one.native]
+    if removed := [offset for offset in offsets if offset is not None]:
+        notes.append(f"Weight or bias of up to {max(removed):.1f} N is removed from {len(removed)} episodes.")
+    if len(removed) < len(offsets):
+        notes.append(f"{len(offsets) - len(removed)} are never surely out of contact, so any bias counts as force.")
     return notes
 
 
