@@ -77,6 +77,15 @@ LOGS = (
     "train prompt data --out my-wipe",
     "train prompt few-logs --out tuned --from wipe",
     *(f"eval {name} --episodes {options}" for name in ("my-wipe", "tuned") for options in ("144", "72 --rig arm")),
+    *(
+        command
+        for name in ("turn", "plug")
+        for command in (
+            f"collect {name} --episodes 400 --out {name}-simulated",
+            f"train prompt {name}-logs --out my-{name}",
+            f"eval my-{name} --episodes 144",
+        )
+    ),
 )
 GROUPS = {
     "logs": LOGS,
@@ -132,14 +141,15 @@ def measure(group: str, folder: Path, data: Path, containing: str = "") -> None:
         (folder / f"{name}.csv").write_text("t,fx,fy,fz\n" + rows)
     for command in GROUPS[group]:
         if containing in command:
-            if command.startswith("convert logs"):
-                write_logs(folder)
             keep(group, condense(run(seeded(command), folder)))
+            if command.endswith("simulated"):
+                write_logs(folder, command.split()[-1])
 
 
-def write_logs(folder: Path) -> None:
-    subprocess.run([sys.executable, ROOT / "examples/write_logs.py", "simulated", "logs"], cwd=folder, check=True)
-    shutil.copytree(folder / "logs", folder / "few-logs", ignore=lambda _, names: sorted(names)[30:])
+def write_logs(folder: Path, dataset: str) -> None:
+    logs = dataset.replace("simulated", "logs")
+    subprocess.run([sys.executable, ROOT / "examples/write_logs.py", dataset, logs], cwd=folder, check=True)
+    shutil.copytree(folder / logs, folder / f"few-{logs}", ignore=lambda _, names: sorted(names)[30:])
 
 
 def train_adapter(folder: Path) -> None:

@@ -18,7 +18,7 @@ for number, episode in enumerate(deftouch.read_all(dataset)):
     pose, wrench = episode.streams["pose"], episode.streams["wrench"]
     rows = np.column_stack([pose.time, pose.values, wrench.values])
     np.savetxt(
-        folder / f"wipe_{number:04d}.csv",
+        folder / f"log_{number:04d}.csv",
         rows,
         "%.6f",
         ",",
