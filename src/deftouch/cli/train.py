@@ -87,7 +87,7 @@ def _train(job: Callable[..., Any], out: Path, *, as_json: bool) -> None:
     results += _describe_report(contract.held_out) if "report" in contract.held_out else []
     sight = ", without cameras" * (contract.method == "ctp" and contract.execution["vision"] is None)
     lines = [
-        *first_few("Note", contract.trained_on.get("notes", [])),
+        *(f"Note: {note}" for note in contract.trained_on.get("notes", [])),
         *first_few("Left out", contract.trained_on.get("left_out", [])),
         f"Trained {contract.task} in {seconds / 60:.1f} minutes{sight}.",
         *results,

@@ -7,10 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from deftouch.contact.offset import resting_offset
 from deftouch.contact.placing import Encounter, check_wrench, find_encounter, find_frames, guess_task
-from deftouch.contact.resampling import as_observed, even_clock, interpolated, interpolated_poses
-from deftouch.contact.stroke import MIN_CONTACT_FORCE, MIN_CONTACT_TIME
+from deftouch.contact.stroke import MIN_CONTACT_TIME
 from deftouch.control.recovery import grasp_pause, grip_from_opening, recover_setpoints
 from deftouch.control.senses import Senses
 from deftouch.core.arrays import Array, norm
@@ -20,19 +18,12 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.signals import CAMERA_PREFIX
 from deftouch.core.wrench import rotate_wrench
+from deftouch.learn.ctp.frames import even_frames
 
-MAX_DURATION = 600.0
-MAX_GAP, GAP_CHANGE = 0.5, 0.005
-"""Some sources send nothing while nothing changes."""
-IDLE_TRAVEL = 0.0005
 GRASP_SPREAD, GRASP_DISTANCE = 0.015, 0.03
 """Pauses are for picking a tool up if they lie this close together, and this far from the work [m]."""
 TYPICAL_PEAK_MM = 0.5
-_READINGS = {
-    "pose": interpolated_poses,
-    "opening": interpolated,
-    **dict.fromkeys(("command", "intent", "grip", "tactile_mm", "tactile"), Stream.held_at),
-}
+MAX_WARNINGS = 2
 
 
 @dataclass(frozen=True)
@@ -52,7 +43,7 @@ class Survey:
 
     def prepared(self, recording: Episode, place: int, control: ControlSpec) -> Episode:
         """The recording as `collect` would have written it: in our frames, with a command for each period."""
-        clock, frames, _ = _even_frames(recording, control.period)
+        clock, frames, _ = even_frames(recording, control.period)
         if not recording.is_native:
             for name in {"pose", "command", "intent"} & frames.keys():
                 moved = self.target.inverse() @ Pose.from_vector(frames[name][:, :7]) @ Pose(np.zeros(3), self.tool)
@@ -89,17 +80,19 @@ class _Glance:
 
 
 def survey(recordings: Iterable[Episode], task: str | None, period: float) -> Survey:
-    """Copies count once, so that no episode is prompted by itself."""
+    """Copies count once, so that a held-out episode is never trained on."""
     glances: dict[int, _Glance] = {}
-    digests, left_out = {}, []
+    digests, left_out, warnings = {}, [], Counter[str]()
     for place, recording in enumerate(recordings):
+        warnings.update(recording.labels.get("warnings", ()))
         try:
             if (digest := _digest(recording)) not in digests:
                 digests[digest], glances[place] = place, _glance(recording, period)
         except DeftouchError as error:
             left_out.append(f"{recording.labels.get('source', f'Episode {place}')}: {error}")
     require_enough(len(glances), left_out)
-    seen, notes = list(glances.values()), list[str]()
+    seen = list(glances.values())
+    notes = [f"In {count} of the recordings: {warning}" for warning, count in warnings.most_common(MAX_WARNINGS)]
     encounters = [one.encounter for one in seen if one.encounter]
     task = _agreed_task(seen, task, encounters, notes)
     target, tool = Pose.at(np.zeros(3)), np.eye(3)
@@ -123,49 +116,11 @@ def require_enough(usable: int, left_out: list[str]) -> None:
         raise DeftouchError(f"Cannot train on {len(left_out)} of {usable + len(left_out)} episodes. {left_out[0]}")
 
 
-def _even_frames(recording: Episode, period: float) -> tuple[Array, dict[str, Array], float | None]:
-    """The clock, the frames, and the size of any offset that was removed from their force."""
-    streams = dict(recording.streams)
-    if "pose" not in streams and "position" in streams:
-        position = streams["position"]
-        streams["pose"] = Stream(position.time, np.c_[position.values, np.tile(np.eye(4)[0], (len(position.time), 1))])
-    if missing := [name for name in ("wrench", "pose") if name not in streams]:
-        raise DeftouchError(f"It has no {missing[0]}, and a policy learns from how the tool moved and what it felt.")
-    start, stop = (pick(streams[name].time[end] for name in ("wrench", "pose")) for pick, end in ((max, 0), (min, -1)))
-    if not 2 * MIN_CONTACT_TIME <= stop - start <= MAX_DURATION:
-        raise DeftouchError(f"It lasts {stop - start:.3g} s. One demonstration may last from 1 to {MAX_DURATION:g} s.")
-    for name in ("wrench", "pose"):
-        gaps = np.flatnonzero(np.diff(streams[name].time) > MAX_GAP)
-        if (norm(streams[name].values[gaps + 1, :3] - streams[name].values[gaps, :3]) > GAP_CHANGE).any():
-            raise DeftouchError(f"Its {name} has a gap of over {MAX_GAP:g} s, at {streams[name].time[gaps[0]]:.1f} s.")
-    clock = even_clock(start, stop, period)
-    frames = {name: take(streams[name], clock) for name, take in _READINGS.items() if name in streams}
-    frames |= {n: as_observed(streams[n], clock, period) for n in ("wrench", "fingertip_wrench") if n in streams}
-    for name, values in frames.items():
-        if not np.isfinite(values).all():
-            raise DeftouchError(f"Its stream {name} has values that are not finite.")
-    if recording.is_native:
-        return clock, frames, None
-    if (offset := resting_offset(recording, frames["wrench"], period)) is not None:
-        frames["wrench"] = frames["wrench"] - offset
-    busy = _first_busy_step(frames)
-    removed = None if offset is None else float(norm(offset[:3]))
-    return clock[busy:], {name: values[busy:] for name, values in frames.items()}, removed
-
-
-def _first_busy_step(frames: dict[str, Array]) -> int:
-    """An idle start would teach the policy to stand still."""
-    moved = np.c_[frames["pose"], frames.get("opening", np.zeros(len(frames["pose"])))]
-    moved[:, 3:7] /= 10
-    busy = (norm(moved - moved[0]) > IDLE_TRAVEL) | (norm(frames["wrench"][:, :3]) > 2 * MIN_CONTACT_FORCE)
-    return max(int(busy.argmax()) - 1, 0)
-
-
 def _glance(recording: Episode, period: float) -> _Glance:
     result = recording.labels.get("result")
     if isinstance(result, dict) and result.get("success") is False:
         raise DeftouchError("It is a trial that failed.")
-    _, frames, offset = _even_frames(recording, period)
+    _, frames, offset = even_frames(recording, period)
     native, encounter, pause = recording.is_native, None, None
     if not native:
         pose = Pose.from_vector(frames["pose"])
