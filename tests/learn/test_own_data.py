@@ -109,6 +109,19 @@ def test_a_wrench_of_the_wrong_sign_is_refused_with_the_lines_that_fit(episodes)
         survey(negated, None, CONTROL.period)
 
 
+@pytest.mark.parametrize("turn", [(np.pi, 0, 0), (0, -np.pi / 2, 0)])
+def test_without_an_orientation_the_sensor_must_lie_along_the_positions_axes(episodes, turn):
+    def logged(episode, rotation):
+        wrench = episode.streams["wrench"]
+        return Episode(
+            {"position": episode.position, "wrench": replace(wrench, values=rotate_wrench(rotation, wrench.values))}
+        )
+
+    assert survey([logged(one, np.eye(3)) for one in episodes], "wipe", CONTROL.period).left_out == []
+    with pytest.raises(DeftouchError, match="no orientation was read"):
+        survey([logged(one, Pose.at([0, 0, 0], turn).rotation) for one in episodes], "wipe", CONTROL.period)
+
+
 def test_a_spoiled_episode_is_left_out_but_a_spoiled_dataset_is_refused(episodes):
     forces = [Episode({"wrench": one.streams["wrench"]}, {"source": "dud"}) for one in episodes]
     assert survey([*episodes, forces[0]], None, CONTROL.period).left_out[0].startswith("dud: It has no pose")

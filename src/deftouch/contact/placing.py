@@ -18,6 +18,8 @@ SNAP_ANGLE = np.radians(15.0)
 NEAR_ORIGIN = 0.05
 LEAST_EVIDENCE = 0.05
 """Of the force, along a motion."""
+MOST_DRAG = 0.6
+"""Of the force, against a slide. More suggests that the sensor's axes are not the position's."""
 _CONVENTIONS = {
     f'wrench_axes = "{axes}"\nwrench_on = "{body}"': (which, sign)
     for body, sign in (("tool", 1), ("environment", -1))
@@ -84,7 +86,8 @@ def check_wrench(encounters: Sequence[Encounter], task: str, *, oriented: bool) 
     motions = [[one.approach for one in encounters]] + [[one.slide for one in encounters]] * (task == "wipe")
     along = np.einsum("eai,mei->am", forces, _unit(np.array(motions), least=5e-4)) / len(encounters)
     fitting = [lines for lines, (axes, sign) in _CONVENTIONS.items() if (sign * along[axes] < LEAST_EVIDENCE).all()]
-    if next(iter(_CONVENTIONS)) not in fitting and not oriented:
+    too_much_drag = task == "wipe" and along[0, 1] < -MOST_DRAG
+    if not oriented and (too_much_drag or next(iter(_CONVENTIONS)) not in fitting):
         raise DeftouchError(
             "The force does not fit the motion, and no orientation was read to turn one into the other's axes. Say how "
             "the logs give it: `deftouch inspect` shows the line for a mapping file. Convert them again with it."
