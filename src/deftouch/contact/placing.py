@@ -86,7 +86,8 @@ def check_wrench(encounters: Sequence[Encounter], task: str, *, oriented: bool) 
     motions = [[one.approach for one in encounters]] + [[one.slide for one in encounters]] * (task == "wipe")
     along = np.einsum("eai,mei->am", forces, _unit(np.array(motions), least=5e-4)) / len(encounters)
     fitting = [lines for lines, (axes, sign) in _CONVENTIONS.items() if (sign * along[axes] < LEAST_EVIDENCE).all()]
-    too_much_drag = task == "wipe" and along[0, 1] < -MOST_DRAG
+    drags = np.abs((forces[:, 0] * _unit(np.array([one.slide for one in encounters]))).sum(axis=1))
+    too_much_drag = task == "wipe" and (drags > MOST_DRAG).mean() > 0.25
     if not oriented and (too_much_drag or next(iter(_CONVENTIONS)) not in fitting):
         raise DeftouchError(
             "The force does not fit the motion, and no orientation was read to turn one into the other's axes. Say how "
