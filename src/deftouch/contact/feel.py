@@ -1,6 +1,7 @@
 """What the tool felt in any recording: its force without weight or bias, the regimes, and the first contact."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Feel:
     def regime_shares(self) -> dict[str, float]:
         return dict(zip(REGIMES, (np.bincount(self.regimes, minlength=4) / len(self.regimes)).tolist(), strict=True))
 
-    @property
+    @cached_property
     def onset(self) -> int | None:
         """The step at which free motion first turns into lasting contact."""
         hold = max(round(ONSET_HOLD / self.period), 1)
@@ -59,7 +60,6 @@ class Feel:
         in_contact = np.where(magnitude >= CONTACT_FORCE, 1.0, np.nan)
         change = np.diff(np.c_[lateral, magnitude], axis=0, prepend=[[lateral[0], magnitude[0]]]) / self.period
         return self.time[span] - self.time[onset], {
-            "force": magnitude,
             "lateral_ratio": in_contact * lateral / np.maximum(magnitude, CONTACT_FORCE),
             "lateral_rate": change[:, 0],
             "normalised_rate": change[:, 1] / np.maximum(magnitude, CONTACT_FORCE),

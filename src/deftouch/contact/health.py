@@ -5,7 +5,7 @@ import numpy as np
 from deftouch.contact.feel import Feel
 from deftouch.contact.regimes import CONTACT_FORCE
 from deftouch.contact.resampling import typical_step
-from deftouch.core.arrays import Array, norm
+from deftouch.core.arrays import Array, norm, run_edges
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.pose import inverse_matrices
 
@@ -55,7 +55,7 @@ def _flat_axes(wrench: Stream) -> list[str]:
             if values[0] or is_zero[index // 3].sum() == 1 or (axis == "fz" and is_zero[0].all()):
                 warnings.append(f"Frozen channel: {axis} reads {values[0]:g} throughout.")
             continue
-        starts, stops = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2).T
+        starts, stops = run_edges(same).T
         # A slow sensor that is logged fast repeats every reading a few times.
         usual = np.median(stops - starts + 1) if 2 * len(starts) > len(same) - same.sum() > 20 else 1
         long = stops - starts + 1 >= FLAT_SAMPLES * usual

@@ -20,7 +20,7 @@ ALOFT = 0.015
 
 
 def logged_press(recording: Episode, period: float) -> Prompt:
-    wrench, offset_note = _tared(recording, period)
+    wrench, offset_note = _tared(recording, average_evenly(recording.streams["wrench"], period), period)
     magnitude = norm(wrench[:, :3])
     contact, notes = longest_contact(magnitude, period)
     stroke = without_ramps(contact, magnitude, period)
@@ -34,7 +34,7 @@ def logged_press(recording: Episode, period: float) -> Prompt:
 
 def logged_seating(recording: Episode, period: float) -> Prompt:
     """A search may last longer than the seating, and unplugging may take more force."""
-    wrench, offset_note = _tared(recording, period)
+    wrench, offset_note = _tared(recording, average_evenly(recording.streams["wrench"], period), period)
     force = wrench[:, :3]
     start = min(contact.start for contact in lasting_contacts(norm(force), period))
     direction, direction_note = _pressing_direction(force[start : start + round(MIN_CONTACT_TIME / period)])
@@ -66,7 +66,7 @@ def logged_turn(recording: Episode, period: float) -> Prompt:
             f"The {norm(offset[:3]):.2f} N that it reads aloft is removed as weight or bias.",
         )
     else:
-        wrench, offset_note = _tared(recording, period)
+        wrench, offset_note = _tared(recording, wrench, period)
     turn = single_turn(poses, wrench[:, 3:])
     force, way = float(norm(wrench[turn.within, :3]).mean()), "anticlockwise" if turn.angle > 0 else "clockwise"
     notes = [
@@ -87,8 +87,7 @@ def _pressing_direction(force: Array) -> tuple[Array, str]:
     return mean, f"Its dominant contact direction, ({axis}) in its sensor's frame, is taken as the pressing direction."
 
 
-def _tared(recording: Episode, period: float) -> tuple[Array, str]:
-    wrench = average_evenly(recording.streams["wrench"], period)
+def _tared(recording: Episode, wrench: Array, period: float) -> tuple[Array, str]:
     offset = resting_offset(recording, wrench[:, :3], period)
     if offset is None:
         return wrench, "Nothing in it is surely out of contact, so any weight or bias in it counts as force."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deftouch.contact.stroke import MIN_CONTACT_TIME, contact_runs
+from deftouch.contact.stroke import long_runs
 from deftouch.core.arrays import Array, norm, rotate
 from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
@@ -46,8 +46,7 @@ class Encounter(NamedTuple):
 
 def find_encounter(pose: Pose, force: Array, period: float) -> Encounter | None:
     turned = np.vstack([np.zeros(3), pose[:-1].error_to(pose[1:])[:, 3:].cumsum(axis=0)])
-    contacts = [run for run in contact_runs(norm(force), period) if (run.stop - run.start) * period >= MIN_CONTACT_TIME]
-    if contacts:
+    if contacts := long_runs(norm(force), period):
         work = contacts[0]
     elif (angle := norm(turned)).max() >= TURN_ANGLE:
         work = slice(int((angle > TURN_ANGLE / 4).argmax()), int(angle.argmax()) + 1)

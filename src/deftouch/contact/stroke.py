@@ -5,7 +5,7 @@ import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from deftouch.contact.resampling import moving_mean
-from deftouch.core.arrays import Array, norm
+from deftouch.core.arrays import Array, norm, run_edges
 from deftouch.core.errors import PromptError
 
 MIN_CONTACT_FORCE = 0.75
@@ -24,10 +24,14 @@ def contact_runs(magnitude: Array, period: float) -> list[slice]:
     return runs_of(scipy.ndimage.binary_closing(touching, np.ones(gap))[gap:-gap])
 
 
+def long_runs(magnitude: Array, period: float) -> list[slice]:
+    """The contacts that are long enough for a prompt, longest first."""
+    return [run for run in contact_runs(magnitude, period) if (run.stop - run.start) * period >= MIN_CONTACT_TIME]
+
+
 def lasting_contacts(magnitude: Array, period: float) -> list[slice]:
-    """The contacts that are long enough for a prompt, longest first. It refuses a recording with none."""
-    runs = [run for run in contact_runs(magnitude, period) if (run.stop - run.start) * period >= MIN_CONTACT_TIME]
-    if not runs:
+    """`long_runs`, refusing a recording with none."""
+    if not (runs := long_runs(magnitude, period)):
         raise PromptError(
             f"The recording shows no contact: the tool never presses for {MIN_CONTACT_TIME:g} s on end, and its force "
             f"strays at most {magnitude.max():.2f} N from rest. Record the tool pressing, with the force in newtons."
@@ -42,8 +46,7 @@ def longest_contact(magnitude: Array, period: float) -> tuple[slice, list[str]]:
 
 def runs_of(flags: Array) -> list[slice]:
     """Stretches of true flags, longest first."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return sorted((slice(*run) for run in edges.reshape(-1, 2)), key=lambda run: run.start - run.stop)
+    return sorted((slice(*run) for run in run_edges(flags)), key=lambda run: run.start - run.stop)
 
 
 def stroke_within(contact: slice, position: Array) -> slice:

@@ -31,16 +31,14 @@ def understand_prompt(recording: Episode, task: str, period: float) -> Prompt:
     """Use all of a recording of `task` in our own frames. Of any other, use the force and any turn alone."""
     if "wrench" not in recording.streams:
         raise PromptError("The recording has no wrench, so it cannot say how hard to press.")
-    time = recording.streams["wrench"].time
-    if not MIN_CONTACT_TIME + period <= (duration := time[-1] - time[0]) <= MAX_DURATION:
+    if not MIN_CONTACT_TIME + period <= (duration := recording.streams["wrench"].duration) <= MAX_DURATION:
         raise PromptError(
             f"The recording lasts {duration:.3g} s. A prompt needs {MIN_CONTACT_TIME:g} s of contact, "
             f"and may last up to {MAX_DURATION:g} s."
         )
     if not np.isfinite(recording.streams["wrench"].values).all():
         raise PromptError("The recording's wrench has values that are not finite.")
-    labels = recording.labels
-    own = labels.get("wrench_frame") == "tool" and labels.get("task") == task and "pose" in recording.streams
+    own = recording.is_native and recording.labels["task"] == task and "pose" in recording.streams
     understand = {"wipe": _wiping, "turn": _turning, "plug": _plugging}[task]
     return understand(recording, _own_frames(recording, period) if own else None, period)
 

@@ -18,6 +18,11 @@ def clip_norm(vectors: Array, limit: float) -> Array:
     return vectors * (limit / np.maximum(norm(vectors), limit))[..., None]
 
 
+def run_edges(flags: Array) -> Array:
+    """(runs, 2): where each stretch of true flags starts and stops."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
 def wrap_angle(angles: Array) -> Array:
     """The same angles, within half a turn of zero."""
     return (angles + np.pi) % (2 * np.pi) - np.pi

@@ -109,6 +109,6 @@ def continuous(quaternions: Array) -> Array:
 
 
 def inverse_matrices(quaternions: Array) -> Array:
-    """(samples, 3, 3): each turns the parent's axes to the frame's. Its rows are the frame's axes."""
+    """(samples, 3, 3): each turns the parent's axes to the frame's. Unlike `Pose`, it does not load SciPy."""
     scalar, vector = quaternions[:, None, :1], quaternions[:, None, 1:]
     return np.eye(3) + 2 * np.cross(vector, scalar * np.eye(3) + np.cross(vector, np.eye(3)))

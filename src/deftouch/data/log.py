@@ -35,9 +35,10 @@ def episodes_of(table: Table, mapping: Mapping, *, cameras: bool) -> Iterator[Ep
     others += [at for column in stamps if (at := fraction_column(column, table, mapping)) is not None]
     rows = table.load(numeric, [index for index in dict.fromkeys(others) if index not in numeric])
 
+    used = {*numeric, *others}
     signals = Quantities(table, rows, choice, mapping).signals()
     signals |= block_signals(table, mapping, choice.notes, cameras=cameras)
-    if ignored := [name for index, name in enumerate(table.names) if name and index not in {*numeric, *others}]:
+    if ignored := [name for index, name in enumerate(table.names) if name and index not in used]:
         choice.notes.append(f"Left out {', '.join(map(repr, ignored[:8]))}{' and others' if ignored[8:] else ''}.")
     times, spans = timeline(table, rows, choice, mapping, candidates, signals)
 
@@ -53,7 +54,7 @@ def episodes_of(table: Table, mapping: Mapping, *, cameras: bool) -> Iterator[Ep
         start = min(stream.time[0] for stream in streams.values())
         streams = {name: Stream(one.time - start, one.values) if start else one for name, one in streams.items()}
         _join_poses(streams)
-        labels = {"wrench_frame": "unknown"} | _labels(table, rows, choice, span) | table.labels
+        labels = {"wrench_frame": "unknown"} | _labels(table, rows, choice, main, span) | table.labels
         yield Episode(
             streams,
             labels
@@ -102,10 +103,9 @@ def _side_by_side(left: Array, right: Array) -> Array:
     return np.hstack([left, right])
 
 
-def _labels(table: Table, rows: Rows, choice: Choice, span: slice) -> dict[str, Any]:
+def _labels(table: Table, rows: Rows, choice: Choice, main: int, span: slice) -> dict[str, Any]:
     """A column gives a behaviour only if it holds one value throughout."""
     labels: dict[str, Any] = {}
-    main = table.part_of(next(choice.columns[key] for key in ("force", "fingertips") if key in choice.columns)[0].index)
     for key in ("behaviour", "verified"):
         if (index := column_in_part(table, choice, key, main)) is not None:
             cells = pc.unique(rows.any_kind(index)[span]).cast(pa.string()).to_pylist()

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
+from deftouch.core.arrays import run_edges
 from deftouch.core.episode import Episode
 from deftouch.evaluation.causes import CAUSES, GUARD_CAUSES
 from deftouch.evaluation.intervals import wilson_interval
@@ -20,8 +19,7 @@ def outcome_of(recording: Episode) -> dict[str, Any]:
         outcome["explanation"] = CAUSES.get(cause, str(cause)) + ", and time ran out" * bool(result.get("timed_out"))
     events = []
     if (trimmed := recording.streams.get("trimmed")) is not None:
-        edges = np.flatnonzero(np.diff(trimmed.values > 0, prepend=False, append=False)).reshape(-1, 2)
-        times = trimmed.time[edges.clip(max=len(trimmed.time) - 1)]
+        times = trimmed.time[run_edges(trimmed.values > 0).clip(max=len(trimmed.time) - 1)]
         events = [{"event": "trimmed", "from_s": start, "to_s": stop} for start, stop in times.tolist()]
     if cause in GUARD_CAUSES:
         end = float(recording.streams["wrench"].time[-1])

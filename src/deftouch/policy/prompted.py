@@ -68,7 +68,7 @@ class PromptedPolicy(BundlePolicy):
         accepted = []
         for recording in recordings:
             with suppress(PromptError):
-                self.prompted(recording)
+                self._check_demands(understand_prompt(recording, self.contract.task, self.contract.control.period))
                 accepted.append(recording)
         return accepted
 
@@ -144,7 +144,7 @@ class PromptedPolicy(BundlePolicy):
         )
         fingertips, maps = touch or (
             np.zeros((count, history, 2, 6)),
-            np.zeros((count, history, 2, *TACTILE_SHAPE), "f"),
+            np.zeros((count, map_history, 2, *TACTILE_SHAPE), "f"),
         )
         sent = sent if self.senses.intent else pose.position
         # One draw serves the whole batch, so that a trial does not depend on the batch that it is in.

@@ -12,6 +12,7 @@ from deftouch.contact.health import AXES
 from deftouch.contact.regimes import REGIMES
 from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Episode, Stream
+from deftouch.core.pose import Pose
 from deftouch.core.signals import CONTEXT_NAMES
 from deftouch.report.curves import Curve
 from deftouch.report.page import write_page
@@ -100,8 +101,7 @@ def _curves(stream: Stream, names: Any) -> dict[str, Curve]:
 
 
 def _yaw(stream: Stream) -> Curve:
-    w, x, y, z = stream.values[:, 3:7].T
-    return Curve(stream.time, np.degrees(np.unwrap(np.arctan2(2 * (w * z + x * y), 1 - 2 * (y**2 + z**2)))))
+    return Curve(stream.time, np.degrees(np.unwrap(Pose.from_vector(stream.values[:, :7]).yaw())))
 
 
 def _regime_changes(feel: Feel) -> Curve:
