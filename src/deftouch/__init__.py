@@ -17,13 +17,18 @@ if TYPE_CHECKING:
     from deftouch.core.signals import Action, Observation
     from deftouch.data.read import read, read_all
     from deftouch.workflows.backbone import backbone
+    from deftouch.workflows.calibrate import calibrate
     from deftouch.workflows.check import check
     from deftouch.workflows.collect import collect
+    from deftouch.workflows.connect import connect
     from deftouch.workflows.convert import convert
     from deftouch.workflows.demo import demo
     from deftouch.workflows.evaluate import evaluate
     from deftouch.workflows.inspect import inspect
     from deftouch.workflows.load import load
+    from deftouch.workflows.record import record
+    from deftouch.workflows.serve import serve
+    from deftouch.workflows.teach import teach
     from deftouch.workflows.train import train_assembly, train_prompt
 
 # Names are imported on first use, so that a command pays only for what it runs.
@@ -35,8 +40,10 @@ _HOMES = {
     "Pose": "core.pose",
     "Stream": "core.episode",
     "backbone": "workflows.backbone",
+    "calibrate": "workflows.calibrate",
     "check": "workflows.check",
     "collect": "workflows.collect",
+    "connect": "workflows.connect",
     "convert": "workflows.convert",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
@@ -44,13 +51,16 @@ _HOMES = {
     "load": "workflows.load",
     "read": "data.read",
     "read_all": "data.read",
+    "record": "workflows.record",
+    "serve": "workflows.serve",
+    "teach": "workflows.teach",
     "train_assembly": "workflows.train",
     "train_prompt": "workflows.train",
 }
 __all__ = [
     "Action", "DeftouchError", "Episode", "Observation", "Pose", "Stream",
-    "backbone", "check", "collect", "convert", "demo", "evaluate", "inspect", "load", "read", "read_all",
-    "train_assembly", "train_prompt",
+    "backbone", "calibrate", "check", "collect", "connect", "convert", "demo", "evaluate", "inspect", "load", "read",
+    "read_all", "record", "serve", "teach", "train_assembly", "train_prompt",
 ]  # fmt: skip
 
 

@@ -10,7 +10,6 @@ from scipy.stats import binomtest
 import deftouch
 from deftouch.evaluation import protocol
 from deftouch.evaluation.intervals import wilson_interval
-from deftouch.evaluation.simulated import failure_causes
 from deftouch.sim.tasks.assembly import AssemblyTask
 
 
@@ -29,7 +28,7 @@ def test_a_seated_peg_still_fails_on_force_overlap_or_a_tripped_guard(exact_rig)
     depths = [-0.0241, -0.0239, -0.025, -0.025, -0.025, -0.027]
     rig = exact_rig("fine", AssemblyTask(), count=6, start=np.outer(depths, [0, 0, 1]))
     rig.peak_force[2], rig.overlap[3] = 40.1, 1.1e-4
-    causes = failure_causes(rig, np.array(["", "", "", "", "bad_action", ""], object))
+    causes = rig.failure_causes(np.array(["", "", "", "", "bad_action", ""], object))
     assert causes.tolist() == ["", "not_seated", "over_force", "penetration", "bad_action", "too_deep"]
 
 

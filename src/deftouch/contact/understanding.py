@@ -6,6 +6,7 @@ import numpy as np
 
 from deftouch.contact.logged import logged_press, logged_seating, logged_turn
 from deftouch.contact.prompt import TURNING_SPEED, Prompt
+from deftouch.contact.resampling import as_observed
 from deftouch.contact.stroke import (
     MIN_CONTACT_TIME,
     contact_runs,
@@ -83,7 +84,8 @@ def _plugging(recording: Episode, frames: dict[str, Array] | None, period: float
 def _own_frames(recording: Episode, period: float) -> dict[str, Array]:
     streams = recording.streams
     clock = np.arange(streams["wrench"].time[0], streams["wrench"].time[-1] + period / 2, period)
-    frames = {name: streams[name].held_at(clock) for name in ("wrench", *OPTIONAL_STREAMS) if name in streams}
+    frames = {name: streams[name].held_at(clock) for name in OPTIONAL_STREAMS if name in streams}
+    frames["wrench"] = as_observed(streams["wrench"], clock, period)
     vectors = streams["pose"].held_at(clock)
     if not all(np.isfinite(values).all() for values in (vectors, *frames.values())):
         raise PromptError("The recording's pose or gripper readings have values that are not finite.")

@@ -30,6 +30,10 @@ class Admittance:
         self._command[ids] = pose
         self._twist[ids] = 0.0
 
+    def restrain(self, ids: Array, pose: Pose) -> None:
+        """Go on from where a limit has held the arm."""
+        self._command[ids] = pose
+
     def advance(self, ids: Array, setpoint: Pose, measured: Pose, wrench: Array) -> Pose:
         load = self._stiffness * measured.error_to(setpoint) + rotate_wrench(measured.rotation, wrench)
         self._twist[ids] += (load / self._damping - self._twist[ids]) * self._tick / (self._tick + self._inertia_time)

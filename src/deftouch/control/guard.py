@@ -20,9 +20,14 @@ class Guard:
     A stop puts the set-point on the tool, which relieves the contact, and leaves the gripper as it was.
     """
 
-    def __init__(self, control: ControlSpec, count: int, turned: Array | float = 0.0) -> None:
-        """`turned` is how much of the turn's range an earlier guard has seen used."""
+    def __init__(self, control: ControlSpec, count: int, turned: Array | float = 0.0, tick: float = 0.0) -> None:
+        """`turned` is how much of the turn's range an earlier guard has seen used.
+
+        `tick` is the time between calls, if that is less than a period.
+        """
         self._control = control
+        self._share = tick / control.period or 1.0
+        self._stride = np.zeros((count, 3))
         self.cause = np.full(count, "", object)
         """Why each member of the batch was stopped, or ''."""
         self._pose = Pose.at(np.zeros((count, 3)))
@@ -36,7 +41,7 @@ class Guard:
     def reset(self, ids: Array) -> None:
         self.cause[ids] = ""
         self._fresh[ids] = True
-        self._turned[ids] = 0.0
+        self._turned[ids] = self._stride[ids] = 0.0
 
     def limit(self, asked: Action, observation: Observation) -> Action:
         """The action that is safe to send. It is `done`, and a stop, where the policy is done or the guard tripped."""
@@ -54,14 +59,16 @@ class Guard:
         limits, pose = self._control.limits, observation.pose
         located = _is_finite(pose.position, pose.rotation)
         self._trip(~located | ~_is_finite(observation.wrench, observation.peak_force), "bad_reading")
-        travel = np.where(self._fresh, 0.0, norm(pose.position - self._pose.position))
+        # Speed is judged over a period, since an arm that is let go springs forward for a tick or two.
+        moved = np.where((self._fresh | ~located)[:, None], 0.0, pose.position - self._pose.position)
+        self._stride = (1.0 - self._share) * self._stride + moved
         self._turned += np.where(self._fresh | ~located, 0.0, wrap_angle(pose.yaw() - self._pose.yaw()))
         # A tool whose pose is unknown stops where it was last seen or, failing that, where it was last sent.
         self._pose = pose.where(located, observation.command.setpoint.where(self._fresh, self._pose))
         self._fresh[:] = False
         self._trip(observation.peak_force > limits.force, "over_force")
         self._trip(np.abs(observation.wrench[:, 5]) > (limits.turn_torque or np.inf), "over_torque")
-        self._trip(travel > RUNAWAY_SPEED_RATIO * limits.speed * self._control.period, "over_speed")
+        self._trip(norm(self._stride) > RUNAWAY_SPEED_RATIO * limits.speed * self._control.period, "over_speed")
         self._trip(norm(pose.position - self._inside_workspace(pose.position)) > WORKSPACE_MARGIN, "out_of_workspace")
 
     def _check_action(self, asked: Action) -> None:

@@ -19,13 +19,16 @@ class InverseKinematics:
         self._position, self._rotation = self._tool.xpos, self._tool.xmat
         self._joint_range = model.jnt_range.T
 
+    def pose_at(self, ids: Array, angles: Array) -> Pose:
+        self._batch.qpos[ids] = angles
+        self._batch.forward(ids)
+        return Pose(self._position[ids], self._rotation[ids].reshape(-1, 3, 3))
+
     def solve(self, ids: Array, start: Array, goal: Pose, iterations: int = 1) -> Array:
         """Joint angles (n, joints) near `start` that put the tool at `goal`. One iteration serves a servo tick."""
         angles = start
         for _ in range(iterations):
-            self._batch.qpos[ids] = angles
-            self._batch.forward(ids)
-            pose = Pose(self._position[ids], self._rotation[ids].reshape(-1, 3, 3))
+            pose = self.pose_at(ids, angles)
             jacobian = np.concatenate(self._batch.jac(self._tool.id, pose.position, ids), axis=1)
             gram = jacobian @ jacobian.swapaxes(1, 2) + DAMPING**2 * np.eye(6)
             step = jacobian.swapaxes(1, 2) @ np.linalg.solve(gram, pose.error_to(goal)[..., None])

@@ -13,6 +13,12 @@ NOTABLE_TRIM = 1e-4
 """Of a set-point by the guard [m or rad]."""
 
 
+def decisions(asked: Action, sent: Action) -> dict[str, Array]:
+    """What the policy and the guard made of one step, as streams."""
+    moved = np.abs(asked.setpoint.as_nine() - sent.setpoint.as_nine()).max(axis=1)
+    return {"command": sent.as_vector(), "trimmed": (moved > NOTABLE_TRIM) & ~sent.done} | asked.notes
+
+
 class EpisodeRecorder:
     """Keeps every step in memory. `extra` gives further (batch, ...) streams, such as a simulator's truth."""
 
@@ -22,9 +28,7 @@ class EpisodeRecorder:
         self._steps: list[tuple[Array, dict[str, Array]]] = []
 
     def record(self, observation: Observation, asked: Action, sent: Action, active: Array) -> None:
-        moved = np.abs(asked.setpoint.as_nine() - sent.setpoint.as_nine()).max(axis=1)
-        trimmed = (moved > NOTABLE_TRIM) & ~sent.done
-        values = observation.streams() | {"command": sent.as_vector(), "trimmed": trimmed} | asked.notes | self._extra()
+        values = observation.streams() | decisions(asked, sent) | self._extra()
         self._steps.append((np.flatnonzero(active), {name: value[active] for name, value in values.items()}))
 
     def episode(self, index: int, labels: dict[str, Any]) -> Episode:

@@ -27,6 +27,15 @@ class Action:
     """(batch,) true once the policy holds that it has finished."""
     notes: dict[str, Array] = field(default_factory=dict)
     """Further (batch, ...) values to record as streams, such as the inferred context."""
+    ahead: Array | None = None
+    """(batch, steps, 8) vectors for the following periods, which a real arm goes on with while the policy thinks."""
+
+    @classmethod
+    def from_vector(cls, vector: Array, done: Array) -> "Action":
+        """A vector that holds no rotation gives a set-point that is not finite, which the guard stops at."""
+        sound = (np.isfinite(vector).all(axis=1) & (np.abs(vector[:, 3:7]).max(axis=1) > 0.1))[:, None]
+        setpoint = Pose.from_vector(np.where(sound, vector[:, :7], np.eye(7)[3]))
+        return cls(Pose(np.where(sound, setpoint.position, np.nan), setpoint.rotation), vector[:, 7] * 1.0, done)
 
     def as_vector(self) -> Array:
         """(batch, 8): position, wxyz quaternion and grip."""

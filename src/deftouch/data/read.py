@@ -18,7 +18,7 @@ from deftouch.data.formats.workbook import read_workbook
 from deftouch.data.log import episodes_of
 from deftouch.data.mapping import Mapping, MappingSource, read_mapping
 from deftouch.data.staging import unfinished
-from deftouch.data.store import MANIFEST, load_episode
+from deftouch.data.store import is_episode, load_episode
 from deftouch.data.table import Table
 
 Sources = str | Path | Sequence[str | Path]
@@ -125,7 +125,7 @@ class Recordings:
         progress(stage, len(self._found), len(self._found))
 
     def _episodes_in(self, path: Path, cameras: bool) -> Iterator[tuple[str, Episode]]:
-        if (path / MANIFEST).is_file():
+        if is_episode(path):
             episode = load_episode(path, cameras=cameras)
             if late := too_late(self._mapping):
                 episode.labels["warnings"] = [*late, *episode.labels.get("warnings", ())]
@@ -164,7 +164,7 @@ def _recordings_in(source: Path) -> list[Path]:
 
 
 def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
-    if (path / MANIFEST).is_file() or _reader_of(path):
+    if is_episode(path) or _reader_of(path):
         yield path
     elif path.is_dir() and (real := path.resolve()) not in seen:
         seen.add(real)

@@ -39,5 +39,14 @@ def staged_folder(out: Path, *, tidy: bool = True) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def replace_text(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        draft.write_text(text, "utf-8", "replace", newline="")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def unfinished(out: Path) -> list[Path]:
     return list(out.parent.glob(f".{glob.escape(out.name)}.{'?' * 32}{_MARKER}"))

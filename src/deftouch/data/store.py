@@ -16,7 +16,8 @@ from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.errors import DeftouchError
 from deftouch.core.signals import CAMERA_PREFIX
-from deftouch.data.staging import staged_folder
+from deftouch.data.journal import JOURNAL, read_journal, remove_journal
+from deftouch.data.staging import replace_text, staged_folder
 from deftouch.data.video import is_video, read_video, write_video
 
 FORMAT_VERSION = 1
@@ -33,7 +34,7 @@ def save_episode(episode: Episode, folder: Path) -> None:
 
 
 def write_episode(episode: Episode, folder: Path) -> None:
-    """For a folder that is itself staged."""
+    """The manifest comes last, and by a rename, so a folder with one is whole."""
     manifest = _manifest_text(episode)
     folder.mkdir(exist_ok=True)
     for name, stream in episode.streams.items():
@@ -41,15 +42,31 @@ def write_episode(episode: Episode, folder: Path) -> None:
             write_video(stream.values, folder / f"{name}.mp4")
             stream = Stream(stream.time, _checksums(stream.values))
         _write_stream(stream, folder / f"{name}.parquet")
-    (folder / MANIFEST).write_text(manifest, encoding="utf-8")
+    replace_text(folder / MANIFEST, manifest)
+
+
+def finish_journal(folder: Path, labels: dict[str, Any]) -> None:
+    """Make an episode, with these further labels, of a journal that nobody writes to any more."""
+    recorded = read_journal(folder)
+    write_episode(Episode(recorded.streams, recorded.labels | labels), folder)
+    remove_journal(folder)
+
+
+def is_episode(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() or (folder / JOURNAL).is_file()
 
 
 def load_episode(folder: Path, *, cameras: bool = True) -> Episode:
     """Read back exactly what `save_episode` wrote or, without `cameras`, all but its videos."""
     file = folder / MANIFEST
     try:
-        if not file.is_file():
+        if not is_episode(folder):
             raise DeftouchError(f"{folder} is not an episode: it has no {MANIFEST}. Give one episode's folder.")
+        if not file.is_file():
+            file = folder / JOURNAL
+            recovered = read_journal(folder)
+            recovered.labels["warnings"] = ["Its recording was not finished. This is all that had reached the disk."]
+            return recovered
         manifest = json.loads(file.read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
             raise DeftouchError(
@@ -79,9 +96,9 @@ def load_episode(folder: Path, *, cameras: bool = True) -> Episode:
 def list_episodes(dataset: Path) -> list[Path]:
     """The episode folders of a dataset, sorted by name. An episode is a dataset of one."""
     try:
-        if (dataset / MANIFEST).is_file():
+        if is_episode(dataset):
             return [dataset]
-        folders = sorted(f for f in dataset.iterdir() if not f.name.startswith(".") and (f / MANIFEST).is_file())
+        folders = sorted(f for f in dataset.iterdir() if not f.name.startswith(".") and is_episode(f))
     except OSError as error:
         raise DeftouchError(f"Cannot list {dataset}: {error.strerror}. Give a folder of episodes.") from error
     if not folders:

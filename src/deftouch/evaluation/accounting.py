@@ -22,7 +22,7 @@ def outcome_of(recording: Episode) -> dict[str, Any]:
         times = trimmed.time[run_edges(trimmed.values > 0).clip(max=len(trimmed.time) - 1)]
         events = [{"event": "trimmed", "from_s": start, "to_s": stop} for start, stop in times.tolist()]
     if cause in GUARD_CAUSES:
-        end = float(recording.streams["wrench"].time[-1])
+        end = float(recording.labels.get("stop", {}).get("time_s", recording.streams["wrench"].time[-1]))
         events.append({"event": cause, "from_s": end, "to_s": end})
     return outcome | {"guard_events": events, "simulated": bool(recording.labels.get("simulated"))}
 

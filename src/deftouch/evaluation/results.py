@@ -1,6 +1,7 @@
 """A row per trial, and what the rows add up to."""
 
 import csv
+import io
 import json
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from deftouch.core.episode import Episode
+from deftouch.data.staging import replace_text
 from deftouch.data.store import save_episode
 from deftouch.evaluation.intervals import wilson_interval
 
@@ -24,7 +26,7 @@ HEAVY_FROM = 10.0
 @dataclass(frozen=True)
 class Result:
     trials: list[dict[str, Any]]
-    """Each has 'trial', 'success', 'cause', 'time_s', 'peak_force_n' and 'penetration_mm', then its task's scores."""
+    """Each has 'trial', 'success', 'cause', 'time_s' and 'peak_force_n', then its task's scores."""
     settings: dict[str, Any]
     notes: list[str] = field(default_factory=list)
     recordings: list[Episode] = field(default_factory=list)
@@ -48,14 +50,17 @@ class Result:
             "median_time_s": float(np.median(self._column("time_s"))),
             "failures": dict(Counter(filter(None, self._column("cause"))).most_common()),
             "timed_out": sum(self._column("timed_out")),
-            "max_penetration_mm": max(self._column("penetration_mm")),
         }
+        if overlaps := self._column("penetration_mm"):
+            summary["max_penetration_mm"] = max(overlaps)
         summary |= {name: float(np.mean(values)) for name in FORCE_SCORES if (values := self._column(name))}
         summary |= self._prompt_scores()
         if verified := self._column("insertion_verified"):
             summary |= {
                 "verified": sum(verified),
-                "verified_failures": sum(trial["insertion_verified"] and not trial["success"] for trial in self.trials),
+                "verified_failures": sum(
+                    trial.get("insertion_verified", 0) and not trial["success"] for trial in self.trials
+                ),
                 "doubts": dict(Counter(filter(None, self._column("doubt"))).most_common()),
                 "median_probe_time_s": float(np.median(self._column("probe_time_s"))),
             }
@@ -63,11 +68,13 @@ class Result:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "summary.json").write_text(json.dumps(self.summary(), indent=2) + "\n", "utf-8")
-        with (folder / "trials.csv").open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, list(self.trials[0]))
-            writer.writeheader()
-            writer.writerows(self.trials)
+        replace_text(folder / "summary.json", json.dumps(self.summary(), indent=2) + "\n")
+        # A stop's detail may quote a driver or a server, whose words a spreadsheet must not take for a formula.
+        columns = dict.fromkeys(name for trial in self.trials for name in trial if name != "detail")
+        writer = csv.DictWriter(table := io.StringIO(), list(columns), extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(self.trials)
+        replace_text(folder / "trials.csv", table.getvalue())
         for index, recording in enumerate(self.recordings):
             save_episode(recording, folder / "episodes" / f"{index:06d}")
 

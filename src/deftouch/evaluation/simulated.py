@@ -10,7 +10,6 @@ from deftouch.contact.prompt import Prompt
 from deftouch.control.loop import run_trials
 from deftouch.control.probe import Touches, Verdict, verify
 from deftouch.control.recorder import EpisodeRecorder
-from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.protocols import Policy
 from deftouch.sim.rigs.base import Rig
@@ -45,12 +44,12 @@ def run_batch(
     touches = Touches() if isinstance(task, AssemblyTask) else None
     recorders = [one for one in (recorder, touches) if one is not None]
     ending = run_trials(rig, policy, task.control, task.time_limit, recorders, on_step)
-    causes, peak_force = failure_causes(rig, ending.guard_cause), rig.peak_force.copy()
+    causes, peak_force = rig.failure_causes(ending.guard_cause), rig.peak_force.copy()
     verdict, probe_recorder = None, EpisodeRecorder(task.control.period) if record else None
     if touches is not None and isinstance(task, AssemblyTask):
         verdict = verify(rig, task.control, task.geometry.fit, touches, ending.guard_cause == "", probe_recorder)
         # The probe cannot make a success of a failure, but it could spoil one.
-        causes = np.where((causes == "") & (failure_causes(rig, verdict.guard_cause) != ""), "spoiled_by_probe", causes)
+        causes = np.where((causes == "") & (rig.failure_causes(verdict.guard_cause) != ""), "spoiled_by_probe", causes)
     trials = []
     for index, cause in enumerate(causes):
         row = {
@@ -76,17 +75,6 @@ def run_batch(
             recording.streams.update(streams)
         trials.append(Trial(row, recording))
     return trials
-
-
-def failure_causes(rig: Rig, guard_cause: Array) -> Array:
-    """(batch,) the first rule that each trial broke, or '' for a success."""
-    rules = {
-        "over_force": rig.peak_force > rig.task.control.limits.force,
-        "penetration": (rig.overlap > rig.max_overlap) & (rig.name != "fast"),
-        "unstable_simulation": rig.diverged,
-    }
-    causes = np.select(list(rules.values()), list(rules), rig.stage.shortfall())
-    return np.where(guard_cause != "", guard_cause, causes)
 
 
 def _verdict_row(verdict: Verdict, index: int) -> dict[str, Any]:

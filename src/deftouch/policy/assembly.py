@@ -1,38 +1,28 @@
 """Runs a CoRMA bundle: the adapter infers the contact context, and the actor acts on it (section 3.4)."""
 
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
-from deftouch.control.assembly import FEATURES, ActionSpace, AssemblyInterface
+from deftouch.control.assembly import FEATURES, AssemblyInterface
 from deftouch.core.errors import DeftouchError
 from deftouch.core.signals import Action, Observation
 from deftouch.policy.attention_cache import AttentionCache
-from deftouch.policy.base import BundlePolicy
+from deftouch.policy.base import Assembling
 from deftouch.policy.bundle import Bundle
 
 STOP_WITHIN = 0.006
 """Above the told seat [m]. Any higher, no error in the target can explain it, however much it feels like the bottom."""
 
 
-class AssemblyPolicy(BundlePolicy):
+class AssemblyPolicy(Assembling):
     """Stops once it has believed for a few periods in a row that the part is seated."""
 
     def __init__(self, bundle: Bundle) -> None:
-        super().__init__(bundle)
-        if list(self._settings["features"]) != list(FEATURES):
+        if list(bundle.contract.execution["features"]) != list(FEATURES):
             raise DeftouchError(f"{bundle.folder} expects other features than this deftouch gives. Train it again.")
         self._graph = bundle.graph("step")
-        self.action_space = ActionSpace(**self._settings["action_space"])
-
-    def for_part(self, space: ActionSpace) -> "AssemblyPolicy":
-        """The same policy, with the depth, the fineness of search and the hardest push of another part."""
-        other = copy(self)
-        other.action_space = replace(
-            self.action_space, depth=space.depth, sweep_pitch=space.sweep_pitch, push_reach=space.push_reach
-        )
-        return other
+        super().__init__(bundle.contract, bundle.folder)
 
     def reset(self, count: int) -> None:
         self._interface = AssemblyInterface(self.action_space, self.contract.control, count)

@@ -40,6 +40,10 @@ class Contract:
     held_out: dict[str, Any]
     """Scores on data that training did not see."""
 
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Contract:
+        return cls(**fields | {"control": ControlSpec.from_dict(fields["control"])})
+
     def write(self, folder: Path) -> None:
         """Write this last: a folder is a bundle once it has its contract."""
         draft = folder / f".{CONTRACT_FILE}"
@@ -60,7 +64,7 @@ class Bundle:
                 raise DeftouchError(
                     f"{folder} is a bundle of format {version}; this deftouch reads up to {FORMAT_VERSION}. Upgrade it."
                 )
-            return cls(folder, Contract(**fields | {"control": ControlSpec.from_dict(fields["control"])}))
+            return cls(folder, Contract.from_dict(fields))
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise DeftouchError(f"{folder / CONTRACT_FILE} is not a readable contract: {error!r}") from error
 

@@ -1,16 +1,12 @@
 """Runs a CTP bundle: the prompt is encoded once, and action chunks are planned on a receding horizon (Algorithm 1)."""
 
 from collections import deque
-from collections.abc import Sequence
-from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from deftouch.contact.prompt import Prompt, as_logged
-from deftouch.contact.understanding import understand_prompt
 from deftouch.control.prompted import (
     ACTION_SIZE,
     CHUNK_STEPS,
@@ -20,75 +16,35 @@ from deftouch.control.prompted import (
     wrench_features,
 )
 from deftouch.control.recall import Recall
-from deftouch.control.senses import Senses, nominal_opening
+from deftouch.control.senses import nominal_opening
 from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode
-from deftouch.core.errors import DeftouchError, PromptError
+from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.signals import TACTILE_SHAPE, Action, Observation
-from deftouch.policy.base import BundlePolicy
+from deftouch.policy.base import Prompted
 from deftouch.policy.bundle import Bundle
 from deftouch.policy.sight import Sight
 
-DEMANDS = {
-    "mean_force_n": ("presses with {:.1f} N on average", "N", (True, True)),
-    "hardest_force_n": ("presses with {:.1f} N at its hardest", "N", (True, True)),
-    "lightest_force_n": ("presses with {:.1f} N at its lightest", "N", (True, False)),
-    "angle_deg": ("turns by {:.1f} degrees", "degrees", (True, True)),
-    "turning_force_n": ("presses with {:.1f} N as it turns", "N", (False, True)),
-}
-"""How to say each of a prompt's demands, its unit, and whether too little and too much are faults."""
 
-
-class PromptedPolicy(BundlePolicy):
+class PromptedPolicy(Prompted):
     def __init__(self, bundle: Bundle) -> None:
-        super().__init__(bundle)
+        super().__init__(bundle.contract, bundle.folder)
         if "turning" not in self._settings["sampling"]:
             raise DeftouchError(f"{bundle.folder} takes other inputs than this deftouch gives. Train it again.")
-        self._bundle, self.senses = bundle, Senses(**self._settings.get("senses", {}))
+        self._bundle = bundle
         self._encoder, self._planner = bundle.graph("encoder"), bundle.graph("planner")
-        self.prompts: list[Prompt] = []
-        self._tokens: list[Array] = []
         self._sight: Sight | None = None
-
-    def prompted(self, recording: Episode | Sequence[Episode]) -> "PromptedPolicy":
-        """A copy that follows this recording. Given several, member i of a batch follows the i-th, cycling round."""
-        policy = copy(self)
-        recordings: list[Any] = list(recording) if isinstance(recording, list | tuple) else [recording]
-        if not all(isinstance(one, Episode) for one in recordings):
-            raise DeftouchError("A prompt is an Episode. For a file, call policy.prompted(deftouch.read(path)).")
-        policy.prompts = [
-            understand_prompt(one, self.contract.task, self.contract.control.period) for one in recordings
-        ]
-        policy._tokens = [self._encode(prompt) for prompt in policy.prompts]  # noqa: SLF001
-        return policy
-
-    def followable(self, recordings: Sequence[Episode]) -> list[Episode]:
-        """Those that it accepts as prompts."""
-        accepted = []
-        for recording in recordings:
-            with suppress(PromptError):
-                self._check_demands(understand_prompt(recording, self.contract.task, self.contract.control.period))
-                accepted.append(recording)
-        return accepted
-
-    def reordered(self, order: Sequence[int]) -> "PromptedPolicy":
-        """A copy whose i-th prompt is this one's `order[i]`-th."""
-        policy = copy(self)
-        policy.prompts = [self.prompts[index] for index in order]
-        policy._tokens = [self._tokens[index] for index in order]  # noqa: SLF001
-        return policy
 
     def with_cameras(self) -> "PromptedPolicy":
         """A copy that finds the object in the images, and so needs them with each trial's first observation."""
         policy = copy(self)
-        policy._sight = Sight(self._bundle)  # noqa: SLF001
+        policy._sight, policy.uses_cameras = Sight(self._bundle), True  # noqa: SLF001
         return policy
 
     def reset(self, count: int) -> None:
-        if not self.prompts:
-            raise DeftouchError("This policy needs a prompt first: call policy.prompted(deftouch.read(path)).")
-        self._batch_tokens = np.stack([self._tokens[index % len(self._tokens)] for index in range(count)])
+        tokens = self._require_encoded()
+        self._batch_tokens = np.stack([tokens[index % len(tokens)] for index in range(count)])
         self._history: deque[Observation] = deque(maxlen=self.contract.history)
         self._recall = Recall(count, self.contract.control.period)
         self._recalled: deque[Array] = deque(maxlen=self.contract.history)
@@ -160,20 +116,8 @@ class PromptedPolicy(BundlePolicy):
         }
         return {name: values.astype(np.float32, copy=False) for name, values in inputs.items()}
 
-    def _encode(self, prompt: Prompt) -> Array:
-        self._check_demands(prompt)
+    def _encode(self, recording: Episode, prompt: Prompt) -> Array:
         if self.contract.task == "turn" and not self.senses.opening:  # It has only met turns as logs give them.
             prompt = as_logged(prompt, "turn")
         inputs = reference_inputs(self.senses.of_prompt(prompt), **self._settings["sampling"])
         return self._encoder.run(None, {name: values[None].astype(np.float32) for name, values in inputs.items()})[0][0]
-
-    def _check_demands(self, prompt: Prompt) -> None:
-        """A policy saturates silently outside what it was trained on."""
-        for name, found in prompt.demands.items():
-            (low, high), (wording, unit, (has_least, has_most)) = self.contract.trained_on[name], DEMANDS[name]
-            if (has_least and found < low) or (has_most and found > high):
-                raise PromptError(
-                    f"The prompt {wording.format(found)}, outside the range of {low * has_least:.1f} to "
-                    f"{high:.1f} {unit} that this policy was trained on. Record one within that range, or train on "
-                    "data that covers it."
-                )

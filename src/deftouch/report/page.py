@@ -1,6 +1,5 @@
 """Fills a template in, and writes it as one file that needs no network."""
 
-import uuid
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from deftouch.core.errors import DeftouchError
+from deftouch.data.staging import replace_text
 
 SIGNATURE = '<meta name="generator" content="deftouch">'
 
@@ -25,11 +25,7 @@ def write_page(template: str, path: Path, **values: Any) -> None:
     environment = Environment(loader=PackageLoader("deftouch.report"), autoescape=True, undefined=StrictUndefined)
     html = environment.get_template(template).render(signature=SIGNATURE, plotly=get_plotlyjs(), **values)
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        draft.write_text(html, "utf-8", "replace")
-        draft.replace(path)
+        replace_text(path, html)
     except OSError as error:
         raise DeftouchError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from error
-    finally:
-        draft.unlink(missing_ok=True)

@@ -41,8 +41,10 @@ class Noise:
 class WristSensor:
     """Adds noise, bias and drift to the true load."""
 
-    def __init__(self, noise: Noise, count: int) -> None:
+    def __init__(self, noise: Noise, count: int, noisiness: float = 1.0) -> None:
         self._noise = noise
+        self.noisiness = np.full(count, noisiness)
+        """Scales each member's noise, but not its bias or drift."""
         self._bias = np.zeros((count, 6))
         self._drift = np.zeros((count, 6))
 
@@ -53,5 +55,5 @@ class WristSensor:
     def read(self, ids: Array, load: Array, sample_time: float) -> Array:
         """`load` is (n, samples, 6), each sample a mean over `sample_time`."""
         self._bias[ids] += self._drift[ids] * sample_time * load.shape[1]
-        spread = WRIST_NOISE * np.sqrt(SAMPLE_TIME / sample_time)
+        spread = self.noisiness[ids, None, None] * WRIST_NOISE * np.sqrt(SAMPLE_TIME / sample_time)
         return load + self._bias[ids, None] + spread * self._noise.draw(ids, *load.shape[1:])

@@ -11,22 +11,18 @@ from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
 from deftouch.data.claim import require_empty
 from deftouch.data.mapping import MappingSource
-from deftouch.data.parts import parse_part
-from deftouch.data.read import read
 from deftouch.evaluation import ablations
-from deftouch.evaluation.protocol import Plan, run_plan, scripted_references
+from deftouch.evaluation.protocol import Plan, run_plan
 from deftouch.evaluation.results import Result
-from deftouch.policy.assembly import AssemblyPolicy
-from deftouch.policy.base import BundlePolicy
-from deftouch.policy.bundle import PART_FOLDER
-from deftouch.policy.prompted import PromptedPolicy
+from deftouch.policy.base import Assembling, BundlePolicy, Prompted
 from deftouch.sim.rigs.catalog import latency_range
 from deftouch.sim.scenes import TRAINING_NOISE_RADIUS, Conditions
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
-from deftouch.sim.tasks.catalog import PROMPTED_TASKS, make_task
-from deftouch.workflows.backbone import backbone
+from deftouch.sim.tasks.catalog import PROMPTED_TASKS
+from deftouch.workflows.backbone import seeing
 from deftouch.workflows.load import load
+from deftouch.workflows.prepare import instructed, name_of, read_prompt, scripted_prompts, task_for
 
 MAX_EPISODES, MAX_RECORDED_EPISODES = 100_000, 2_000
 TRIALS_PER_OBJECT, ASSEMBLY_TRIALS = 12, 100
@@ -52,22 +48,19 @@ def evaluate(
     wrist_only: bool = False,
     ablate: str | None = None,
     fault: str | None = None,
+    instruction: str | None = None,
+    chunk_steps: int | None = None,
     record: bool = False,
     out: str | Path | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Run a policy through the guarded control loop, on sensor readings alone. docs/reference.md has the arguments."""
-    runner: Policy = load(policy) if isinstance(policy, str | Path) else policy
+    runner = instructed(load(policy) if isinstance(policy, str | Path) else policy, instruction, chunk_steps)
     if out is not None:
         require_empty(Path(out))
-    chosen = _task_for(runner, task, fault)
+    chosen = task_for(runner, task, fault)
     prompts: list[Prompt] = []
-    if not isinstance(prompt, str | Path) and (prompt_episode, rate, mapping) != (None, None, None):
-        raise DeftouchError("--prompt-episode, --rate and --mapping say how to read a prompt's file. Give --prompt.")
-    if prompt is not None:
-        recording = prompt
-        if not isinstance(recording, Episode):
-            recording = read(recording, episode=prompt_episode, rate=rate, mapping=mapping, cameras=False)
+    if (recording := read_prompt(prompt, prompt_episode, rate, mapping)) is not None:
         if isinstance(runner, BundlePolicy):
             runner = runner.prompted(recording)
         else:  # A user's own policy has had its prompt from its factory. This one is for the score.
@@ -90,34 +83,30 @@ def evaluate(
     )
     _check_senses(plan, ablate)
 
-    if isinstance(runner, AssemblyPolicy) and isinstance(chosen, AssemblyTask):
+    if isinstance(runner, Assembling) and isinstance(chosen, AssemblyTask):
         runner = runner.for_part(chosen.action_space)
     notes = ["The fast rig is for training. Its figures do not hold for real contact."] * (rig == "fast")
     notes += chosen.notes() if isinstance(chosen, AssemblyTask) else []
     if isinstance(runner, BundlePolicy) and not cameras and noise_mm > TRAINING_NOISE_RADIUS * 1e3:
         notes.append(f"Policies are trained for a target that is up to {TRAINING_NOISE_RADIUS * 1e3:g} mm off.")
-    if isinstance(runner, PromptedPolicy):
+    if isinstance(runner, Prompted):
         if runner.senses.tactile_scale is not None:
             wrist_only = True
             notes.append("The policy learned touch from a sensor that is not simulated, so it runs on the wrist alone.")
         if cameras:
-            backbone(runner, progress=progress)
-            runner = runner.with_cameras()
+            runner = seeing(runner, progress)
         if not runner.prompts:
             notes.append("No prompt was given, so each object has four scripted demonstrations as its prompts.")
-            every = scripted_references(plan)
-            if not (references := runner.followable(every)):
-                raise DeftouchError("No scripted prompt lies within what this policy was trained on. Give --prompt.")
-            if outside := len(every) - len(references):
-                notes.append(
-                    f"{outside} of the {len(every)} lie outside what the policy was trained on, and are not used."
-                )
+            references, outside = scripted_prompts(runner, plan)
+            if outside:
+                every = outside + len(references)
+                notes.append(f"{outside} of the {every} lie outside what the policy was trained on, and are not used.")
             runner = runner.prompted([_without_fingertips(one) for one in references] if wrist_only else references)
         prompts = runner.prompts
     notes += dict.fromkeys(note for one in prompts for note in one.notes)
     if chosen.name == "turn" and not prompts:
         notes.append("No prompt was given, so the goal is a quarter of a turn anticlockwise.")
-    if ablate == "blank_images" and isinstance(runner, PromptedPolicy):
+    if ablate == "blank_images" and isinstance(runner, Prompted):
         notes.append("A policy that sees nothing stops before it moves.")
     runner = _ablated(runner, ablate, wrist_only)
     if out is not None:
@@ -125,7 +114,7 @@ def evaluate(
         Path(out).mkdir(parents=True, exist_ok=True)
     trials = run_plan(plan, runner, prompts, record=record, progress=progress)
     settings = {
-        "policy": str(policy) if isinstance(policy, str | Path) else type(policy).__name__,
+        "policy": name_of(policy),
         "task": str(task or chosen.name),
         "prompt": str(prompt) if isinstance(prompt, str | Path) else None,
         "rig": rig,
@@ -160,7 +149,7 @@ def _check_senses(plan: Plan, ablate: str | None) -> None:
 
 def _ablated(policy: Policy, ablate: str | None, wrist_only: bool) -> Policy:
     if ablate == "swap_prompt":
-        if not isinstance(policy, PromptedPolicy) or len(policy.prompts) < 2:
+        if not isinstance(policy, Prompted) or len(policy.prompts) < 2:
             raise DeftouchError("Swapping needs a prompted policy with two or more prompts. Leave out --prompt.")
         policy = policy.reordered(ablations.exchanged(len(policy.prompts)).tolist())
     elif ablate is not None:
@@ -171,24 +160,6 @@ def _ablated(policy: Policy, ablate: str | None, wrist_only: bool) -> Policy:
 def _without_fingertips(episode: Episode) -> Episode:
     kept = {name: stream for name, stream in episode.streams.items() if name not in ("fingertip_wrench", "tactile_mm")}
     return replace(episode, streams=kept)
-
-
-def _task_for(policy: Policy, name_or_part: str | Path | None, fault: str | None) -> Task:
-    if not isinstance(policy, BundlePolicy):
-        if name_or_part is None:
-            raise DeftouchError("A policy of your own does not say what it is for. Name its task.")
-        return make_task(name_or_part, fault)
-    contract = policy.contract
-    if name_or_part is None and contract.part is not None:
-        task: Task = AssemblyTask(contract.task, parse_part(contract.part, policy.folder / PART_FOLDER), fault)
-    else:
-        task = make_task(name_or_part or contract.task, fault)
-    trained_for = contract.task if contract.part is None else contract.part["kind"]
-    if trained_for != (task.part.kind if isinstance(task, AssemblyTask) else task.name):
-        raise DeftouchError(f"This policy was trained for {contract.task}, and cannot do {name_or_part}.")
-    # The policy brings the rate and gains that it was trained with; the limits are the task's.
-    task.control = replace(contract.control, limits=task.control.limits)
-    return task
 
 
 def _objects(task: Task, name: str | None) -> tuple[str, ...]:

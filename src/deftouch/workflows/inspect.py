@@ -14,7 +14,7 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.progress import Progress, silent
 from deftouch.data.mapping import MappingSource
 from deftouch.data.read import Recordings, Sources
-from deftouch.data.store import MANIFEST
+from deftouch.data.store import is_episode
 from deftouch.evaluation.accounting import account, outcome_of
 from deftouch.report.inspection import InspectionPage
 from deftouch.report.page import require_replaceable
@@ -44,7 +44,7 @@ def inspect(
             )
         feel, outcome = feel_of(episode), outcome_of(episode)
         if outcome:
-            is_run = source.is_dir() and not (source / MANIFEST).is_file()
+            is_run = source.is_dir() and not is_episode(source)
             runs[str(source if is_run else source.parent), str(episode.labels.get("task", ""))].append(outcome)
         if path is not None:
             page.add(

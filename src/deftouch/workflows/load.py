@@ -1,7 +1,8 @@
-"""Find a policy by its name, its path or its factory."""
+"""Find a policy by its name, its path, its address or its factory."""
 
 import inspect
 import re
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,14 +14,18 @@ from deftouch.policy.base import BundlePolicy
 from deftouch.policy.bundle import CONTRACT_FILE, SHIPPED, Bundle, shipped_names
 from deftouch.policy.prompted import PromptedPolicy
 
-METHODS: dict[str, type[BundlePolicy]] = {"corma": AssemblyPolicy, "ctp": PromptedPolicy}
+METHODS: dict[str, Callable[[Bundle], BundlePolicy]] = {"corma": AssemblyPolicy, "ctp": PromptedPolicy}
 
 
 def load(policy: str | Path) -> Any:
-    """A shipped policy by its task's name, a bundle by its path, or what `module:factory` returns.
+    """A shipped policy by its task's name, a bundle by its path, a ws:// server, or what `module:factory` returns.
 
     A name always means the shipped policy. Write `./peg` for a folder of that name.
     """
+    if isinstance(policy, str) and re.match(r"wss?://", policy):
+        from deftouch.policy.remote import connect_policy
+
+        return connect_policy(policy)
     if isinstance(policy, str) and re.fullmatch(r"[\w.]+:\w+", policy):
         return _from_factory(policy)
     folder = SHIPPED / policy if policy in shipped_names() else Path(policy)
@@ -29,7 +34,7 @@ def load(policy: str | Path) -> Any:
             raise DeftouchError(f"The training in {folder} has not finished. Run its command again to resume it.")
         raise DeftouchError(
             f"No policy {str(policy)!r}. Give one of {', '.join(shipped_names())}, a folder that `deftouch train` "
-            "wrote, or module:factory."
+            "wrote, a ws:// address, or module:factory."
         )
     bundle = Bundle.open(folder)
     require_choice("method", bundle.contract.method, METHODS)

@@ -76,6 +76,7 @@ class Demonstrations:
         self.left_out = list(survey.left_out)
         self.reach = np.zeros((2, 3))
         """The corners of the box that holds every position and set-point."""
+        self.starts: list[Array] = []
         self._kept: list[_Kept] = []
         self._demands: list[dict[str, float]] = []
         behaviours, signatures = [], []
@@ -95,6 +96,7 @@ class Demonstrations:
                 continue
             self._add(place, episode, recalled, grip_time, prompt)
             self._demands.append(prompt.demands)
+            self.starts.append(episode.streams["pose"].values[0, :3].copy())
             if not recording.is_native:
                 with suppress(PromptError):  # As a prompt, the same log is read another way, and must be in range.
                     self._demands.append(understand_prompt(recording, self._task, self._period).demands)

@@ -158,6 +158,7 @@ def _account(data: Demonstrations, survey: Survey) -> dict[str, Any]:
     return {
         "episodes": len(data.training),
         "left_out": data.left_out,
+        "start_m": np.median(data.starts, axis=0).tolist(),
         "target_in_logs": survey.target.as_vector().tolist(),
         "tool_in_logs": Pose(np.zeros(3), survey.tool).as_vector().tolist(),
         "notes": [*survey.notes, f"Episodes prompt each other {pairing}."],

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-from deftouch.contact.payload import Compensator
+from deftouch.contact.payload import GRAVITY, Compensator
 from deftouch.core.arrays import Array, norm, wrap_angle
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
@@ -97,9 +97,9 @@ class Rig(ABC):
         self.noise.reset(ids, scenes["sensor_seed"])
         self._wrist.reset(ids)
         at_rest = self._sensordata[ids, None]
-        raw = self._wrist.read(ids, self._wrist_load(at_rest), TARE_SAMPLES * SAMPLE_TIME)
+        raw = self._wrist.read(ids, self.wrist_load(at_rest), TARE_SAMPLES * SAMPLE_TIME)
         self._compensator.tare(ids, raw, self._up(ids))
-        self._take_readings(ids, self._measure(ids, self._wrist_load(at_rest), SAMPLE_TIME), at_rest)
+        self._take_readings(ids, self._measure(ids, self.wrist_load(at_rest), SAMPLE_TIME), at_rest)
 
     def observe(self) -> Observation:
         tool = self.pose_of("tool")
@@ -124,8 +124,22 @@ class Rig(ABC):
         self._commands[ids] = np.concatenate([self._received(ids, command)[:, None], self._commands[ids, :-1]], axis=1)
         samples, measured = self._advance(ids)
         self._take_readings(ids, measured, samples)
+        self.score(ids, samples)
+
+    def score(self, ids: Array, samples: Array) -> None:
+        """Add one period's sensor data to the trial's true record."""
         self._follow_contact(ids, samples)
         self.stage.update(ids, samples)
+
+    def failure_causes(self, guard_cause: Array) -> Array:
+        """(batch,) the first rule that each trial broke, or '' for a success."""
+        rules = {
+            "over_force": self.peak_force > self.task.control.limits.force,
+            "penetration": (self.overlap > self.max_overlap) & (self.name != "fast"),
+            "unstable_simulation": self.diverged,
+        }
+        causes = np.select(list(rules.values()), list(rules), self.stage.shortfall())
+        return np.where(guard_cause != "", guard_cause, causes)
 
     def pose_of(self, body: str) -> Pose:
         """A body's true pose in the world."""
@@ -187,7 +201,7 @@ class Rig(ABC):
         recorded = self.batch.rollout(servo_controls.shape[1], servo_controls, record=["sensordata"], ids=ids)
         return recorded["sensordata"]
 
-    def _wrist_load(self, samples: Array) -> Array:
+    def wrist_load(self, samples: Array) -> Array:
         # MuJoCo reports what the wrist exerts on the tool; a sensor reports the reverse.
         return -np.concatenate([self.sensor("wrist_force", samples), self.sensor("wrist_torque", samples)], axis=-1)
 
@@ -195,7 +209,7 @@ class Rig(ABC):
         return self._compensator.compensate(ids, self._wrist.read(ids, load, sample_time), self._up(ids))
 
     def _up(self, ids: Array) -> Array:
-        return self._rotations[ids, self.model.body("tool").id, 6:]
+        return -self.model.opt.gravity / GRAVITY @ self._rotations[ids, self.model.body("tool").id].reshape(-1, 3, 3)
 
     def _take_readings(self, ids: Array, measured: Array, samples: Array) -> None:
         self._wrench[ids] = measured.mean(axis=1)

@@ -54,5 +54,5 @@ class HandRig(Rig):
         commands = self._commands_in_force(ids, self._substeps)
         samples = self._simulate(ids, commands[..., :6], commands[..., 6])
         per_sample = max(round(SAMPLE_TIME / self.timestep), 1)
-        load = self._wrist_load(samples).reshape(len(ids), -1, per_sample, 6).mean(axis=2)
+        load = self.wrist_load(samples).reshape(len(ids), -1, per_sample, 6).mean(axis=2)
         return samples, self._measure(ids, load, per_sample * self.timestep)

@@ -1,8 +1,12 @@
 """A UFACTORY xArm7 with stiff position servos. Kinematics, masses and limits are the maker's published figures."""
 
+from dataclasses import dataclass
+
 import mujoco
 import numpy as np
 
+from deftouch.core.arrays import Array
+from deftouch.core.pose import Pose
 from deftouch.sim.physics import add_mass, add_servo
 from deftouch.sim.rigs.base import SENSOR_HEIGHT
 
@@ -24,9 +28,39 @@ ROTOR_INERTIA = 0.1
 TOOL_MASS = 0.8
 
 
-def build_xarm7(spec: mujoco.MjSpec) -> mujoco.MjsBody:
+@dataclass(frozen=True)
+class Build:
+    """How one arm differs from the usual."""
+
+    tilt: float = 0.0
+    """Of the target's z, from upright towards the base [rad]. The world's axes stay the target's."""
+    rigidity: float = 1.0
+    """Scales the servos' gains."""
+
+    @property
+    def home(self) -> Array:
+        return HOME - self.tilt * np.eye(len(HOME))[5]
+
+    @property
+    def base(self) -> Pose:
+        """Within the world, such that the tool's home is the same at any tilt."""
+        upright = Pose.at(BASE_POSITION)
+        return upright @ flange_at(HOME) @ flange_at(self.home).inverse() if self.tilt else upright
+
+
+def flange_at(angles: Array) -> Pose:
+    """Within the base."""
+    pose = Pose.at(np.zeros(3))
+    for (offset, quarter_turns, *_), angle in zip(LINKS, angles, strict=True):
+        pose = pose @ Pose.at(offset, [quarter_turns * np.pi / 2, 0.0, 0.0]) @ Pose.at(np.zeros(3), [0.0, 0.0, angle])
+    return pose
+
+
+def build_xarm7(spec: mujoco.MjSpec, build: Build) -> mujoco.MjsBody:
     """Add the arm and return its tool. The servos carry the arm's weight within their torque limits."""
-    link = spec.worldbody.add_body(name="base", pos=BASE_POSITION)
+    base = build.base
+    spec.option.gravity = base.rotation @ spec.option.gravity
+    link = spec.worldbody.add_body(name="base", pos=base.position, quat=base.as_vector()[3:])
     for index, (offset, quarter_turns, mass, centre, joint_range, torque) in enumerate(LINKS):
         name, half_angle = f"link{index + 1}", quarter_turns * np.pi / 4
         quaternion = [np.cos(half_angle), np.sin(half_angle), 0.0, 0.0]
@@ -34,7 +68,7 @@ def build_xarm7(spec: mujoco.MjSpec) -> mujoco.MjsBody:
         link.add_joint(
             name=name, range=joint_range, armature=ROTOR_INERTIA, actfrcrange=[-torque, torque], actgravcomp=True
         )
-        add_servo(spec, name, SERVO_STIFFNESS[index], SERVO_DAMPING[index])
+        add_servo(spec, name, build.rigidity * SERVO_STIFFNESS[index], build.rigidity * SERVO_DAMPING[index])
     # The flange's z points at the work, and the tool's z points back at the wrist.
     return add_mass(
         link, "tool", TOOL_MASS, 0.06, pos=[0.0, 0.0, SENSOR_HEIGHT], quat=[0.0, 1.0, 0.0, 0.0], ipos=[0.0, 0.0, 0.11]

@@ -86,6 +86,7 @@ class AssemblyTask:
     rigid_pair = ("fixture", "tool")
     has_gripper = False
     view = (0.0, 0.0, 0.15)
+    home = (0.0, 0.0, 0.015)
     unseen_objects: tuple[str, ...] = ()
 
     def __init__(self, name: str = "peg", part: Part | None = None, fault: str | None = None) -> None:

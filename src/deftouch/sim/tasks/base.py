@@ -51,6 +51,8 @@ class Task(Protocol):
     view: tuple[float, float, float]
     """The x and y that a scene camera looks at, and how wide a field it needs [m]."""
     unseen_objects: tuple[str, ...]
+    home: tuple[float, float, float]
+    """Where a real arm starts a trial: the middle of the starts that are drawn."""
 
     def build(self, spec: mujoco.MjSpec, tool: mujoco.MjsBody, rig: str) -> None:
         """Add the task's bodies and sensors."""

@@ -33,6 +33,7 @@ FLOOR_HALF_WIDTH = 0.016
 
 class PlugTask(PromptedTask):
     name = "plug"
+    home = (0.0, 0.0, 0.0325)
     rigid_pair = ("fixture", "held")
     control = ControlSpec(
         period=PROMPTED_PERIOD,

@@ -89,6 +89,7 @@ def _knobs() -> list[Knob]:
 
 class TurnTask(PromptedTask):
     name = "turn"
+    home = (0.0, 0.0, 0.0475)
     rigid_pair = ("stand", "tool")
     control = ControlSpec(
         period=PROMPTED_PERIOD,

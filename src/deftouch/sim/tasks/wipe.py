@@ -68,6 +68,7 @@ def _draw_training_pair(rng: np.random.Generator) -> Pair:
 class WipeTask(PromptedTask):
     name = "wipe"
     view = (-0.05, 0.0, 0.26)
+    home = (float(LEDGE[0]), 0.0, float(LEDGE[2]) + 0.0475)
     control = ControlSpec(
         period=PROMPTED_PERIOD,
         gains=Gains(stiffness=1000.0, damping=200.0, angular_stiffness=15.0, angular_damping=3.0),

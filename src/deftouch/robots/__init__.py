@@ -1,0 +1,1 @@
+"""Drivers, and the process that servos an arm through them."""

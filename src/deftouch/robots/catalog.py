@@ -1,0 +1,105 @@
+"""Drivers by name: ours, those of other packages, and `module:Class`."""
+
+import inspect
+from collections.abc import Callable
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deftouch.core.devices import Arm, JointArm, Stopped
+from deftouch.core.errors import DeftouchError, require_choice
+from deftouch.data.robot_file import BUILT_IN, DeviceSpec, RobotSpec
+
+DRIVERS = {
+    "arms": {
+        "sim": "deftouch.sim.driver:SimulatedArm",
+        "xarm": "deftouch.robots.drivers.xarm:XArm",
+        "ur": "deftouch.robots.drivers.ur:UniversalRobot",
+        "marvin": "deftouch.robots.drivers.marvin:Marvin",
+    },
+    "force_sensors": {"ati": "deftouch.robots.drivers.ati:NetFT"},
+    "grippers": {
+        "xarm": "deftouch.robots.drivers.xarm:XArmGripper",
+        "robotiq": "deftouch.robots.drivers.robotiq:Robotiq",
+        "fixed": "deftouch.robots.drivers.fixed:FixedTool",
+    },
+    "cameras": {
+        "realsense": "deftouch.robots.drivers.cameras:RealSense",
+        "usb": "deftouch.robots.drivers.cameras:UsbCamera",
+    },
+    "tactile_sensors": {"xense": "deftouch.robots.drivers.xense:Xense"},
+}
+"""Each kind is also an entry-point group: deftouch.arms and so on."""
+_URDF_KEYS = ("urdf", "flange_link", "base_link")
+_TYPES = {
+    float: (int, float),
+    int: (int,),
+    str: (str,),
+    bool: (bool,),
+    float | None: (int, float),
+    bool | None: (bool,),
+}
+
+
+def find_driver(kind: str, spec: DeviceSpec) -> Callable[..., Any]:
+    """Checks the options too, and connects to nothing."""
+    named = {point.name: point.value for point in entry_points(group=f"deftouch.{kind}")} | DRIVERS[kind]
+    if ":" not in spec.driver:
+        require_choice(f"driver of {kind.replace('_', ' ')}", spec.driver, named)
+    try:
+        driver = EntryPoint(spec.driver, named.get(spec.driver, spec.driver), kind).load()
+    except (ImportError, AttributeError, ValueError) as error:
+        raise DeftouchError(f"Cannot load the driver {spec.driver}: {error}. Is its folder on PYTHONPATH?") from error
+    parameters = dict(inspect.signature(driver).parameters)
+    if kind == "arms" and hasattr(driver, "read_joints"):
+        always = inspect.Parameter.KEYWORD_ONLY
+        parameters |= {key: inspect.Parameter(key, always, annotation=str) for key in _URDF_KEYS}
+        parameters["base_link"] = parameters["base_link"].replace(default="")
+    for key, value in spec.options.items():
+        require_choice(f"key for the driver {spec.driver}", key, parameters)
+        if type(value) not in (types := _TYPES.get(parameters[key].annotation, (type(value),))):
+            raise DeftouchError(f"{key} of the driver {spec.driver} must be a {types[-1].__name__}, not {value!r}.")
+    if missing := [key for key, one in parameters.items() if one.default is one.empty and key not in spec.options]:
+        raise DeftouchError(f"The driver {spec.driver} needs {' and '.join(missing)} in the robot file.")
+    return driver
+
+
+def check_drivers(robot: RobotSpec) -> None:
+    find_driver("arms", robot.arm)
+    others = {"force_sensors": [robot.force.device], "grippers": [robot.gripper] if robot.gripper else []}
+    for kind, specs in (
+        others | {"cameras": [*robot.cameras.values()], "tactile_sensors": [*robot.tactile.values()]}
+    ).items():
+        for spec in specs:
+            if spec.driver != BUILT_IN or kind not in others:
+                find_driver(kind, spec)
+
+
+def open_device(kind: str, spec: DeviceSpec) -> Any:
+    driver = find_driver(kind, spec)
+    try:
+        return driver(**{key: value for key, value in spec.options.items() if kind != "arms" or key not in _URDF_KEYS})
+    except DeftouchError:
+        raise
+    except Exception as error:  # SDKs raise whatever they like, a bare Exception included.
+        said = str(error) if isinstance(error, Stopped | OSError) else repr(error)
+        raise DeftouchError(f"Cannot connect through the driver {spec.driver}: {said}") from error
+
+
+def open_arm(spec: DeviceSpec, folder: Path) -> tuple[Arm, Any]:
+    """The arm, and the driver behind it, which may have further devices. A URDF is looked for from `folder`."""
+    chain = None
+    if hasattr(find_driver("arms", spec), "read_joints"):
+        from deftouch.robots.urdf import read_chain
+
+        chain = read_chain(folder / spec.options["urdf"], spec.options["flange_link"], spec.options.get("base_link"))
+    driver = open_device("arms", spec)
+    if not isinstance(driver, Arm if chain is None else JointArm) or not 50 <= np.nan_to_num(driver.rate) <= 1000:
+        raise DeftouchError(f"The driver {spec.driver} lacks an arm's methods, or a rate of 50 to 1000 Hz.")
+    if chain is None:
+        return driver, driver  # type: ignore[return-value]
+    from deftouch.robots.jointed import JointedArm
+
+    return JointedArm(driver, chain), driver  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""One module for each maker. None has been tried on hardware."""

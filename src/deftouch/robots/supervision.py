@@ -1,0 +1,96 @@
+"""Keeps a trial's ending in our hands, whatever its policy or its user does."""
+
+import queue
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from deftouch.core.devices import Stopped
+from deftouch.core.protocols import Policy
+from deftouch.core.signals import Action, Observation
+from deftouch.robots.link import Link
+from deftouch.robots.live import LiveRobot
+
+POLL_PERIOD = 0.02
+
+
+class Supervised:
+    """Runs a ready policy on a thread, which is left behind if it hangs. Its time runs out by the clock."""
+
+    def __init__(self, policy: Policy, robot: LiveRobot, time_limit: float) -> None:
+        self._policy, self._robot, self._time_limit = policy, robot, time_limit
+        self._asked: queue.SimpleQueue[Observation | None] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[Action | BaseException] = queue.SimpleQueue()
+        self.timed_out = False
+        threading.Thread(target=self._think, name="policy", daemon=True).start()
+
+    def reset(self, count: int) -> None:
+        """The policy's own reset may be slow, so it was made before the arm started."""
+        self._deadline = self._robot.stamp + self._time_limit
+
+    def act(self, observation: Observation) -> Action:
+        began, answer = self._robot.link.clock.now(), None
+        self._asked.put(observation)
+        while answer is None:
+            with suppress(queue.Empty):
+                answer = self._answers.get(timeout=POLL_PERIOD)
+            if answer is None:
+                self._robot.require_running()
+        if isinstance(answer, BaseException):
+            stop = (
+                answer
+                if isinstance(answer, Stopped)
+                else Stopped("policy_failed", f"{type(answer).__name__}: {answer}")
+            )
+            self._robot.link.stop(stop.cause, stop.detail)
+            raise stop
+        self.timed_out = self._robot.stamp >= self._deadline and not answer.done[0]
+        notes = answer.notes | {"inference_ms": np.array([self._robot.link.clock.now() - began]) * 1e3}
+        return replace(answer, done=answer.done | self.timed_out, notes=notes)
+
+    def close(self) -> None:
+        self._asked.put(None)
+
+    def _think(self) -> None:
+        while (observation := self._asked.get()) is not None:
+            try:
+                self._answers.put(well_formed(self._policy.act(observation)))
+            except BaseException as error:  # Even sys.exit in a policy is only its own failure.
+                self._answers.put(error)
+
+
+def well_formed(action: Any) -> Action:
+    if not isinstance(action, Action):
+        raise Stopped("bad_action", f"The policy returned {type(action).__name__}, and not an Action.")
+    shapes = [np.shape(one) for one in (action.setpoint.position, action.setpoint.rotation, action.grip, action.done)]
+    if shapes != [(1, 3), (1, 3, 3), (1,), (1,)] or (
+        action.ahead is not None and np.shape(action.ahead)[::2] != (1, 8)
+    ):
+        raise Stopped("bad_action", f"The action's arrays have the shapes {shapes}, which are not a batch of one.")
+    return replace(action, done=np.asarray(action.done, bool))
+
+
+@contextmanager
+def stopping_at_signals(link: Link) -> Iterator[None]:
+    """Ctrl-C stops the arm at once, and takes its usual effect only when the block has put its log in order."""
+    caught: list[int] = []
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        link.stop("interrupted", f"{signal.Signals(number).name} was received.")
+        caught.append(number)
+
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    usual: dict[int, Callable[..., Any] | int | None] = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])

@@ -1,0 +1,230 @@
+"""A robot for a cell's controller, and for `deftouch run`."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deftouch.contact.prompt import Prompt
+from deftouch.core.clock import Clock
+from deftouch.core.episode import Episode
+from deftouch.core.errors import DeftouchError
+from deftouch.core.pose import Pose
+from deftouch.core.progress import Progress, silent
+from deftouch.core.protocols import Policy
+from deftouch.core.signals import Action, Observation
+from deftouch.data.claim import require_empty
+from deftouch.data.targets import FROM_LOGS
+from deftouch.evaluation.protocol import Plan
+from deftouch.evaluation.results import Result
+from deftouch.policy.base import Assembling, BundlePolicy, Prompted
+from deftouch.policy.remote import OpenpiPolicy
+from deftouch.sim.scenes import Conditions
+from deftouch.sim.tasks.assembly import AssemblyTask
+from deftouch.sim.tasks.base import Task
+from deftouch.sim.world import World
+from deftouch.workflows.briefing import Briefing, require_senses, target_in_logs
+from deftouch.workflows.load import load
+from deftouch.workflows.prepare import name_of, read_prompt, scripted_prompts, task_for
+from deftouch.workflows.session import WAKING_TIME, Session, TargetSource, refusing_stops
+from deftouch.workflows.trial import Outcome, Trial
+
+RUNS = Path("deftouch-runs")
+GRIP_TIME = 1.0
+
+
+def connect(
+    robot: str | Path, *, out: str | Path | None = None, clock: Clock | None = None, world: World | None = None
+) -> "Cell":
+    """Connect to the robot that a ROBOT.toml describes. Nothing moves until `run`.
+
+    Args:
+        out: A new or empty folder for the logs. By default, a new one under deftouch-runs.
+        clock: For tests. The servo then ticks in this process, by this clock, with nothing to watch over it.
+        world: For tests. The simulation that a stand-in for an SDK moves, which then sets each scene and judges it.
+
+    Example:
+        with deftouch.connect("robot.toml") as robot:
+            outcome = robot.run("peg", target="socket")
+    """
+    return Cell(lambda: Session(robot, clock, world), out)
+
+
+@dataclass(frozen=True)
+class Order:
+    """A policy that is ready to run, and what it is for."""
+
+    policy: Policy
+    task: Task
+    prompt: Prompt | None
+    name: str
+    notes: list[str]
+
+
+class Cell:
+    def __init__(self, open_session: Callable[[], Session], out: str | Path | None) -> None:
+        self.out = Path(out) if out is not None else _new_run_folder()
+        require_empty(self.out)
+        self._session, self._busy = open_session(), threading.Lock()
+        self._rows: list[dict[str, Any]] = []
+        self._settings: dict[str, Any] = {}
+        self._notes: list[str] = []
+
+    def __enter__(self) -> "Cell":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def simulated(self) -> bool:
+        return self._session.world is not None
+
+    @property
+    def pose(self) -> Pose:
+        """Of the tool, within the arm's base."""
+        return self._session.status().tool
+
+    @property
+    def stopped(self) -> str:
+        """The cause of the stop that is latched, or ''."""
+        stop = self._session.status().stop
+        return "" if stop is None else stop.cause
+
+    @property
+    def result(self) -> Result:
+        """Every trial so far."""
+        return Result(list(self._rows), self._settings, self._notes)
+
+    def prepare(
+        self, policy: Policy | str | Path, *, prompt: Episode | str | Path | None = None, task: str | Path | None = None
+    ) -> Order:
+        """Load and prompt a policy once, for many trials."""
+        runner: Policy = load(policy) if isinstance(policy, str | Path) else policy
+        chosen, notes = task_for(runner, task), []
+        require_senses(self._session.spec, runner)
+        if (recording := read_prompt(prompt, None, None, None)) is not None:
+            if not isinstance(runner, BundlePolicy):
+                raise DeftouchError("A policy of your own gets its prompt from its factory.")
+            runner = runner.prompted(recording)
+        if isinstance(runner, Assembling) and isinstance(chosen, AssemblyTask):
+            runner = runner.for_part(chosen.action_space)
+        if isinstance(runner, OpenpiPolicy):  # The arm follows a chunk by itself while the next one is made.
+            runner = OpenpiPolicy(runner.address, runner.instruction, 1)
+        if isinstance(runner, Prompted) and not runner.prompts:
+            if not self.simulated:
+                raise DeftouchError(f"{chosen.name} takes its force from a demonstration. Give one with --prompt.")
+            references = scripted_prompts(runner, Plan(chosen, "fine", 1, 0, Conditions(), chosen.unseen_objects[:1]))[
+                0
+            ]
+            runner = runner.prompted(references[min(1, len(references) - 1)])
+            notes.append("No prompt was given, so a scripted demonstration is used.")
+        shown = runner.prompts[0] if isinstance(runner, Prompted) else None
+        return Order(runner, chosen, shown, name_of(policy), notes + ([] if shown is None else shown.notes))
+
+    def describe(self, order: Order, target: TargetSource = None) -> list[str]:
+        """What `run` would do now. It refuses what `run` would refuse, and moves nothing."""
+        return self._brief(order, target).describe(self.pose)
+
+    def run(
+        self,
+        policy: Order | Policy | str | Path,
+        *,
+        target: TargetSource = None,
+        prompt: Episode | str | Path | None = None,
+        task: str | Path | None = None,
+        release: bool = False,
+        progress: Progress = silent,
+    ) -> Outcome:
+        """Go to the start, tare, follow the policy, verify, and back out. It does not ask before it moves.
+
+        Args:
+            target: A taught name, or a `Pose` within the arm's base whose z points out of the socket or surface.
+            release: Open the gripper on a part that has been verified, and leave it there.
+        """
+        if not self._busy.acquire(blocking=False):
+            raise DeftouchError("The robot is already running a trial.")
+        try:
+            order = policy if isinstance(policy, Order) else self.prepare(policy, prompt=prompt, task=task)
+            if release and self._session.spec.gripper is None:
+                raise DeftouchError("Releasing a part needs a [gripper] in the robot file.")
+            briefing = self._brief(order, target)
+            self._warm_up(order, briefing)
+            return self._run(order, briefing, release, progress)
+        finally:
+            self._busy.release()
+
+    def cancel(self) -> None:
+        """Stop, from any thread. `run` then returns, and the robot stays stopped until `reset`."""
+        self._session.link.stop("cancelled")
+
+    def reset(self) -> None:
+        """Clear a stop, and the controller's fault behind it. Nothing moves."""
+        self._require_idle()
+        with refusing_stops():
+            self._session.link.call("reset")
+        self._session.wait(WAKING_TIME)
+
+    def grip(self, closed: bool) -> None:
+        self._require_idle()
+        with refusing_stops():
+            self._session.link.call("grip", closed)
+        self._session.wait(GRIP_TIME)
+
+    def close(self) -> None:
+        if self._busy.locked():
+            self.cancel()
+        with self._busy:
+            self._session.__exit__()
+
+    def _require_idle(self) -> None:
+        if self._busy.locked():
+            raise DeftouchError("The robot is running a trial. Cancel it, and wait for `run` to return.")
+
+    def _brief(self, order: Order, target: TargetSource) -> Briefing:
+        session = self._session
+        session.ready()
+        contract = order.policy.contract if isinstance(order.policy, BundlePolicy) else None
+        staged = session.stage(order.task)
+        place = (
+            target_in_logs(contract)
+            if isinstance(target, str) and target == FROM_LOGS
+            else session.target(target, staged)
+        )
+        briefing = Briefing.of(session.spec, order.task, place, contract, order.prompt)
+        briefing.require_feasible(session.spec, session.ready().tool)
+        return briefing
+
+    def _warm_up(self, order: Order, briefing: Briefing) -> None:
+        """A first call is slow, and a server may not be there. Both are found out before the arm moves."""
+        if isinstance(order.policy, BundlePolicy | OpenpiPolicy):
+            opening, pose = self._session.status().opening, briefing.start[None]
+            resting = Action(pose, np.ones(1), np.zeros(1, bool))
+            frames = self._session.robot.frames() | {"tactile": None}
+            order.policy.reset(1)
+            order.policy.act(
+                Observation(pose, np.zeros((1, 6)), np.zeros(1), resting, np.array([opening or 0.0]), **frames)
+            )
+        order.policy.reset(1)
+
+    def _run(self, order: Order, briefing: Briefing, release: bool, progress: Progress) -> Outcome:
+        session = self._session
+        self._settings = {"policy": order.name, "task": order.task.name, "robot": session.spec.arm.driver}
+        self._settings |= {"simulated": self.simulated, "out": str(self.out)}
+        self._notes = order.notes
+        trial = Trial(session, briefing, order.policy, self.out / "episodes" / f"{len(self._rows):06d}", progress)
+        with session.moving():
+            outcome = trial.run(release=release)
+            self._rows.append({"trial": len(self._rows)} | outcome.row)
+            self.result.save(self.out)
+        return outcome
+
+
+def _new_run_folder() -> Path:
+    stamp = f"{datetime.now():%Y%m%d-%H%M%S}"
+    return next(path for again in count() if not (path := RUNS / (f"{stamp}-{again}" if again else stamp)).exists())

@@ -1,0 +1,71 @@
+"""Run a policy on a robot for some trials, after showing what it will do."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from deftouch.core.episode import Episode
+from deftouch.core.errors import DeftouchError, require_range
+from deftouch.core.progress import Progress, silent
+from deftouch.core.protocols import Policy
+from deftouch.data.mapping import MappingSource
+from deftouch.policy.base import Prompted
+from deftouch.workflows.backbone import seeing
+from deftouch.workflows.connect import Cell
+from deftouch.workflows.load import load
+from deftouch.workflows.prepare import instructed, name_of, read_prompt
+from deftouch.workflows.session import Session, TargetSource
+
+MAX_TRIALS = 10_000
+Confirm = Callable[[list[str], bool], bool]
+"""Is shown what will happen, and whether the robot is simulated. It returns whether to go ahead."""
+
+
+def run(
+    policy: Policy | str | Path,
+    robot: str | Path,
+    *,
+    confirm: Confirm,
+    target: TargetSource = None,
+    task: str | Path | None = None,
+    prompt: Episode | str | Path | None = None,
+    prompt_episode: int | None = None,
+    rate: float | None = None,
+    mapping: MappingSource = None,
+    instruction: str | None = None,
+    cameras: bool = False,
+    trials: int = 1,
+    release: bool = False,
+    dry_run: bool = False,
+    out: str | Path | None = None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """The summary of the trials. A stop ends the run, since it latches."""
+    require_range("trials", trials, 1, MAX_TRIALS)
+    if release and trials > 1:
+        raise DeftouchError(
+            "--release leaves the gripper empty, so it allows one trial. For more, use deftouch.connect."
+        )
+    runner = instructed(load(policy) if isinstance(policy, str | Path) else policy, instruction, None)
+    recording = read_prompt(prompt, prompt_episode, rate, mapping)
+    if cameras and not isinstance(runner, Prompted):
+        raise DeftouchError("--cameras is for prompted policies, such as wipe.")
+    runner = seeing(runner, progress) if cameras and isinstance(runner, Prompted) else runner
+    with Cell(lambda: Session(robot, arm_only=dry_run), out) as cell:
+        order = replace(cell.prepare(runner, prompt=recording, task=task), name=name_of(policy))
+        plan = [*(f"Note: {note}" for note in order.notes), *cell.describe(order, target)]
+        if dry_run:
+            return {"dry_run": True, "episodes": 0, "task": order.task.name, "simulated": cell.simulated, "plan": plan}
+        if not confirm(plan, cell.simulated):
+            raise DeftouchError("Nothing was moved, since the answer was not yes. --yes goes ahead without asking.")
+        for done in range(trials):
+            progress("trials", done, trials)
+            outcome = cell.run(order, target=target, release=release)
+            progress("trials", done + 1, trials, outcome.cause)
+            if outcome.stopped:
+                break
+        return cell.result.summary() | {
+            "stopped": outcome.cause if outcome.stopped else None,
+            "not_run": trials - done - 1,
+        }

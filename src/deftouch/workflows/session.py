@@ -1,0 +1,126 @@
+"""An open connection to a robot, with what every job on it needs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from deftouch.core.clock import Clock, SteppedClock
+from deftouch.core.devices import Stopped
+from deftouch.core.errors import DeftouchError
+from deftouch.core.pose import Pose
+from deftouch.data.robot_file import read_robot
+from deftouch.data.targets import Target, load_target
+from deftouch.evaluation.causes import CAUSES
+from deftouch.robots.catalog import check_drivers
+from deftouch.robots.feeds import Feeds
+from deftouch.robots.link import DirectLink, Link, ProcessLink
+from deftouch.robots.live import LiveRobot
+from deftouch.robots.station import Status
+from deftouch.robots.supervision import stopping_at_signals
+from deftouch.sim.tasks.base import Task
+from deftouch.sim.world import World
+from deftouch.workflows.cycle import Cycle
+
+WAKING_TIME = 0.25
+TargetSource = str | Target | Pose | None
+
+
+class Session:
+    """`clock` replaces real time and the servo's own process. `world` is the simulation behind a stand-in for an SDK."""
+
+    def __init__(
+        self, path: str | Path, clock: Clock | None = None, world: World | None = None, *, arm_only: bool = False
+    ) -> None:
+        self.spec = spec = read_robot(path)
+        check_drivers(spec)
+        clock = clock or (None if spec.real_time else SteppedClock())
+        with ExitStack() as closing, refusing_stops():
+            self.link: Link = (
+                ProcessLink(spec, arm_only=arm_only) if clock is None else DirectLink(spec, clock, arm_only=arm_only)
+            )
+            closing.callback(self.link.close)
+            self.feeds = Feeds(spec if not arm_only else replace(spec, cameras={}, tactile={}), self.link.clock)
+            closing.callback(self.feeds.close)
+            self.world = cast(World, _RemoteWorld(self.link)) if self.link.call("simulated") else world
+            self.wait(WAKING_TIME)
+            self._closing = closing.pop_all()
+        self.robot = LiveRobot(self.link, self.feeds)
+        self.cycle = Cycle(self.robot)
+        self._staged: object = None
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def status(self) -> Status:
+        with refusing_stops():
+            return self.link.call("status")
+
+    def ready(self) -> Status:
+        """The status of a robot that may move now."""
+        status = self.status()
+        if status.stop is not None:
+            raise DeftouchError(f"The robot is stopped, since {explained(status.stop)} It stays so until it is reset.")
+        if status.trouble is not None:
+            raise DeftouchError(f"The robot is not ready, since {explained(status.trouble)}")
+        return status
+
+    def wait(self, seconds: float) -> None:
+        self.link.clock.sleep_until(self.link.clock.now() + seconds)
+
+    def stage(self, task: Task, *, in_hand: bool = False) -> Target | None:
+        """In simulation, set the next scene up, and return its target."""
+        if self.world is None:
+            return None
+        with refusing_stops():
+            if self._staged != (wanted := (task.name, getattr(task, "part", None), task.control)):
+                self.world.set_task(task, in_hand=in_hand)
+                self._staged = wanted
+            told = self.world.next_scene()
+        self.wait(WAKING_TIME)
+        return told
+
+    def target(self, source: TargetSource, staged: Target | None) -> Target:
+        if isinstance(source, str):
+            return load_target(self.spec, source)
+        if (target := Target(source) if isinstance(source, Pose) else source or staged) is None:
+            raise DeftouchError(
+                f"Say where to work with --target. `deftouch teach NAME --robot {self.spec.path.name}` saves one."
+            )
+        return target
+
+    @contextmanager
+    def moving(self) -> Iterator[None]:
+        """However the block ends, the arm is at rest after it."""
+        with stopping_at_signals(self.link):
+            try:
+                yield
+            except BaseException as error:
+                self.robot.stop(error if isinstance(error, Stopped) else Stopped("interrupted", repr(error)))
+                raise
+
+
+class _RemoteWorld:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return partial(self._link.call, "world", method)
+
+
+def explained(stop: Stopped) -> str:
+    return f"{CAUSES.get(stop.cause, stop.cause)} ({stop.cause}). {stop.detail}".strip()
+
+
+@contextmanager
+def refusing_stops() -> Iterator[None]:
+    """Outside a trial, a stop is one more thing for the user to put right."""
+    try:
+        yield
+    except Stopped as stop:
+        raise DeftouchError(f"The robot stopped, since {explained(stop)}") from stop

@@ -1,0 +1,166 @@
+"""One trial on a robot: to the start, the policy, the verdict, and back out."""
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deftouch.control.loop import run_trials
+from deftouch.control.probe import Touches, verify
+from deftouch.core.devices import Stopped
+from deftouch.core.progress import Progress
+from deftouch.core.protocols import Policy
+from deftouch.core.signals import Action, Observation
+from deftouch.evaluation.felt import Felt
+from deftouch.policy.base import BundlePolicy, Prompted
+from deftouch.robots.logbook import Logbook
+from deftouch.robots.supervision import Supervised
+from deftouch.sim.tasks.assembly import AssemblyTask
+from deftouch.workflows.briefing import Briefing
+from deftouch.workflows.session import Session
+
+PHASES = ("approach", "policy", "verify", "back out")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    success: bool
+    """By the sensors on hardware, and by the truth in simulation."""
+    cause: str
+    """Of the failure, or ''."""
+    depth_mm: float
+    """How far below the target the tool ended."""
+    peak_force_n: float
+    time_s: float
+    stopped: bool
+    """Whether the robot now needs a reset."""
+    episode: Path | None
+    row: dict[str, Any]
+    """All that is known of the trial, as summary.json has it."""
+
+
+class Trial:
+    def __init__(self, session: Session, briefing: Briefing, policy: Policy, folder: Path, progress: Progress) -> None:
+        self._session, self._briefing, self._policy = session, briefing, policy
+        self._folder, self._progress = folder, progress
+        self._felt, self._touches = Felt(briefing.control.period), Touches()
+        self._row: dict[str, Any] = {"success": False, "cause": "", "time_s": 0.0, "timed_out": False}
+        if isinstance(briefing.task, AssemblyTask):
+            self._row |= {"insertion_verified": False, "doubt": "guard_tripped", "probe_time_s": 0.0}
+        self._truth: dict[str, Any] = {}
+
+    def run(self, *, release: bool) -> Outcome:
+        """Whatever cuts it short makes it a failure, even on the way out."""
+        session, robot, stop = self._session, self._session.robot, None
+        self._log, robot.late_actions = self._open_log("approach"), 0
+        try:
+            self._enter("approach")
+            session.cycle.approach(self._briefing)
+            self._restart_log()
+            turned = self._follow_policy()
+            self._verify()
+            self._enter("back out", "retreat_")
+            session.cycle.back_out(self._briefing, robot.turned - turned, release=release and not self._row["cause"])
+            session.link.call("halt")
+            robot.require_running()
+        except Stopped as error:
+            stop = robot.stop(error)
+        except BaseException as error:
+            self._finish(robot.stop(Stopped("interrupted", repr(error))))
+            raise
+        return self._finish(stop)
+
+    def _open_log(self, phase: str) -> Logbook:
+        session, briefing = self._session, self._briefing
+        labels = {"task": briefing.task.name, "robot": session.spec.arm.driver, "simulated": session.world is not None}
+        labels |= {"target": briefing.target.pose.as_vector().tolist(), "gains": vars(briefing.control.gains)}
+        return Logbook(self._folder, labels | {"begins_with": phase}, session.robot, session.feeds)
+
+    def _restart_log(self) -> None:
+        """The approach is kept only if it fails. The arm rests meanwhile, since a disk can keep anyone waiting."""
+        self._session.link.call("halt")
+        self._log.discard()
+        self._session.robot.engage(self._briefing.work)
+        self._log = self._open_log("policy")
+
+    def _follow_policy(self) -> float:
+        """Returns how far the wrist was turned at the start."""
+        robot, briefing, world = self._session.robot, self._briefing, self._session.world
+        self._enter("policy")
+        if world is not None:
+            world.begin_scoring(briefing.prompt)
+        robot.observe()
+        began, turned = robot.stamp, robot.turned
+        recorders = [self._log, self._felt, self._touches]
+        with closing(Supervised(_Limited(self._policy), robot, briefing.task.time_limit)) as policy:
+            try:
+                ending = run_trials(robot, policy, briefing.control, briefing.task.time_limit, recorders)
+            finally:
+                self._row["time_s"] = round(robot.stamp - began, 3)
+        self._row["timed_out"] = bool(ending.timed_out[0] or policy.timed_out)
+        self._require_untripped(ending.guard_cause[0])
+        self._truth = {} if world is None else world.judge(last=False)
+        return turned
+
+    def _verify(self) -> None:
+        robot, briefing, world = self._session.robot, self._briefing, self._session.world
+        self._enter("verify", "probe_")
+        if isinstance(briefing.task, AssemblyTask):
+            verdict = verify(
+                robot, briefing.control, briefing.task.geometry.fit, self._touches, np.ones(1, bool), self._log
+            )
+            self._row |= {"insertion_verified": bool(verdict.insertion_verified[0]), "doubt": str(verdict.doubt[0])}
+            self._row |= {
+                "probe_time_s": round(float(verdict.time[0]), 3),
+                "cause": "not_verified" * bool(verdict.doubt[0]),
+            }
+            self._require_untripped(verdict.guard_cause[0])
+        else:
+            self._row |= self._felt.verdict(briefing.task.name, briefing.prompt)
+        if world is not None and world.judge(last=True)["cause"] and not self._truth["cause"]:
+            self._truth["cause"] = "spoiled_by_probe"
+
+    def _require_untripped(self, cause: str) -> None:
+        if cause:
+            raise Stopped(cause)
+        self._session.robot.require_running()
+
+    def _enter(self, phase: str, prefix: str = "") -> None:
+        if prefix:
+            self._log.begin(prefix)
+        self._progress(phase, PHASES.index(phase), len(PHASES))
+
+    def _finish(self, stop: Stopped | None) -> Outcome:
+        world = self._session.world
+        if stop is not None and stop.cause != "servo_died" and world is not None and not self._truth:
+            self._truth = world.judge(last=True)
+        row = self._row | self._felt.measures() | {"late_actions": self._session.robot.late_actions}
+        row |= {"verified": stop is None and not row["cause"]} | self._truth
+        if stop is not None:
+            row |= {"cause": stop.cause, "detail": stop.detail}
+        row["success"] = not row["cause"]
+        episode = self._log.finish({"result": row})
+        return Outcome(
+            row["success"],
+            row["cause"],
+            row["depth_mm"],
+            row["peak_force_n"],
+            row["time_s"],
+            stop is not None,
+            episode,
+            row,
+        )
+
+
+class _Limited:
+    """Withholds tactile maps from a bundle that learned those of another sensor."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self.reset = policy, policy.reset
+        own_maps = isinstance(policy, Prompted) and policy.senses.tactile_scale is not None
+        self._withheld = isinstance(policy, BundlePolicy) and not own_maps
+
+    def act(self, observation: Observation) -> Action:
+        return self._policy.act(replace(observation, tactile=None) if self._withheld else observation)
