@@ -38,5 +38,6 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[formats,vision,step,dev]'
+	$(INSTALL) '.[formats,vision,step,xarm,ur,marvin,realsense,dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps openpi-client  # It pins NumPy 1.
 	touch $@

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from deftouch.workflows.backbone import backbone
     from deftouch.workflows.calibrate import calibrate
     from deftouch.workflows.check import check
+    from deftouch.workflows.check_robot import check_robot
     from deftouch.workflows.collect import collect
     from deftouch.workflows.connect import connect
     from deftouch.workflows.convert import convert
@@ -42,6 +43,7 @@ _HOMES = {
     "backbone": "workflows.backbone",
     "calibrate": "workflows.calibrate",
     "check": "workflows.check",
+    "check_robot": "workflows.check_robot",
     "collect": "workflows.collect",
     "connect": "workflows.connect",
     "convert": "workflows.convert",
@@ -59,8 +61,8 @@ _HOMES = {
 }
 __all__ = [
     "Action", "DeftouchError", "Episode", "Observation", "Pose", "Stream",
-    "backbone", "calibrate", "check", "collect", "connect", "convert", "demo", "evaluate", "inspect", "load", "read",
-    "read_all", "record", "serve", "teach", "train_assembly", "train_prompt",
+    "backbone", "calibrate", "check", "check_robot", "collect", "connect", "convert", "demo", "evaluate", "inspect",
+    "load", "read", "read_all", "record", "serve", "teach", "train_assembly", "train_prompt",
 ]  # fmt: skip
 
 

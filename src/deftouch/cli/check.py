@@ -1,22 +1,48 @@
 """`deftouch check`."""
 
+from functools import partial
 from pathlib import Path
 
 import deftouch
+from deftouch.cli.asking import confirm, tell
 from deftouch.cli.output import print_result, showing_progress
 from deftouch.core.errors import DeftouchError
 
 
-def check(part: str, /, *, out: Path = Path("deftouch-check"), json: bool = False) -> None:
-    """Measure a part in the model, prove that it seats, and draw it. Exits with 2 if it cannot be trained.
+def check(
+    file: str, /, *, out: Path = Path("deftouch-check"), still: bool = False, yes: bool = False, json: bool = False
+) -> None:
+    """Prove that a part seats and draw it, or test a robot and its drivers. Exits with 2 if either is not fit for use.
 
     Example: deftouch check my_plug.toml
 
     Args:
-        part: A part file, or peg, gear or nut.
-        out: The folder for the drawing.
+        file: A part file, or peg, gear or nut; or a robot file.
+        out: The folder for a part's drawing.
+        still: Only watch a robot, with no pushes and no motion.
+        yes: Do not ask before moving a robot.
         json: Print one JSON object instead of text.
     """
+    from deftouch.data.robot_file import is_robot_file
+
+    _check_robot(file, still, yes, json) if is_robot_file(file) else _check_part(file, out, json)
+
+
+def _check_robot(robot: str, still: bool, yes: bool, json: bool) -> None:
+    with showing_progress(asking=True) as progress:
+        summary = deftouch.check_robot(
+            robot, tell=tell, confirm=partial(confirm, yes=yes), still=still, progress=progress
+        )
+    lines = [f"{'ok' if test['passed'] else 'FAILED':7}{test['name']}: {test['found']}" for test in summary["tests"]]
+    if summary["force_lines"]:
+        lines += ["Put these lines under [force], and check again:", *summary["force_lines"]]
+    if not summary["ok"]:
+        raise DeftouchError("\n".join(["The robot is not fit for use yet.", *lines]), details=summary)
+    closing = f"{summary['robot']}{' (simulated)' * summary['simulated']} passed{', at rest only' * still}."
+    print_result(summary, "\n".join([*lines, closing]), as_json=json)
+
+
+def _check_part(part: str, out: Path, json: bool) -> None:
     with showing_progress() as progress:
         try:
             summary = deftouch.check(part, out, progress=progress)

@@ -28,6 +28,8 @@ def evaluate(
     wrist_only: bool = False,
     ablate: str | None = None,
     fault: str | None = None,
+    instruction: str | None = None,
+    chunk_steps: int | None = None,
     out: Path | None = None,
     json: bool = False,
 ) -> None:
@@ -36,7 +38,7 @@ def evaluate(
     Example: deftouch eval wipe --prompt my_demo.csv
 
     Args:
-        policy: A shipped policy (peg, gear, nut, wipe, turn or plug), a folder that `train` wrote, or module:factory.
+        policy: peg, gear, nut, wipe, turn or plug; a folder that `train` wrote; a ws:// address; or module:factory.
         task: A task's name or a part file. By default, what the policy was trained for.
         rig: fine, a floating hand; arm, a position-controlled xArm7; or fast, the training rig.
         episodes: By default 100 for assembly, and 12 per object for the prompted tasks.
@@ -54,6 +56,8 @@ def evaluate(
         wrist_only: Withhold the fingertip sensors from the policy and its scripted prompts.
         ablate: Mislead the policy: zero_force, shuffle_force, swap_prompt, blank_images or shuffle_images.
         fault: Spoils every assembly, to test the probe: missing_part, missing_socket, blocked or slipped.
+        instruction: The text prompt for a served model such as pi0.5.
+        chunk_steps: How many actions of each of its chunks to follow before asking again. By default 8.
         out: A new folder for trials.csv, summary.json and each trial's recording.
         json: Print one JSON object instead of text.
     """
@@ -77,6 +81,8 @@ def evaluate(
             wrist_only=wrist_only,
             ablate=ablate,
             fault=fault,
+            instruction=instruction,
+            chunk_steps=chunk_steps,
             out=out,
             progress=progress,
         ).summary()
@@ -84,16 +90,25 @@ def evaluate(
 
 
 def describe(summary: dict[str, Any]) -> str:
-    low, high = summary["ci95"]
     senses = [name.replace("_", " ") for name in ("cameras", "in_hand", "wrist_only") if summary[name]]
     conditions = ", ".join(["simulated", *senses, *([f"misled by {summary['ablate']}"] if summary["ablate"] else [])])
     lines = [
         *(f"Note: {note}" for note in summary["notes"]),
-        f"{summary['task']} on {summary['rig']} ({conditions}): {summary['successes']} of {summary['episodes']} "
-        f"succeeded, {summary['success_rate']:.1%} (95% interval {low:.1%} to {high:.1%})",
-        f"Median peak force {summary['median_peak_force_n']:.1f} N, median time {summary['median_time_s']:.1f} s, "
-        f"deepest overlap {summary['max_penetration_mm']:.3f} mm",
+        f"{summary['task']} on {summary['rig']} ({conditions}): {tally(summary)}",
     ]
+    return "\n".join([*lines, *describe_scores(summary)])
+
+
+def tally(summary: dict[str, Any]) -> str:
+    low, high = summary["ci95"]
+    share = f"{summary['success_rate']:.1%} (95% interval {low:.1%} to {high:.1%})"
+    return f"{summary['successes']} of {summary['episodes']} succeeded, {share}"
+
+
+def describe_scores(summary: dict[str, Any]) -> list[str]:
+    lines = [f"Median peak force {summary['median_peak_force_n']:.1f} N, median time {summary['median_time_s']:.1f} s"]
+    if "max_penetration_mm" in summary:
+        lines[0] += f", deepest overlap {summary['max_penetration_mm']:.3f} mm"
     if len(summary.get("objects", ())) > 1:
         lines.append(f"By object: {_tallies(summary['objects'])}")
     if "prompt_force_n" in summary:
@@ -106,14 +121,14 @@ def describe(summary: dict[str, Any]) -> str:
         lines.append(f"{way}, mean error {summary['angle_error_deg']:.1f} degrees")
     if "verified" in summary:
         doubts = f"; it doubted the rest: {counted(summary['doubts'])}" if summary["doubts"] else ""
-        passed, wrongly = summary["verified"], summary["verified_failures"]
-        lines.append(f"The closing probe passed {passed} by feel, {wrongly} of them wrongly{doubts}")
+        wrongly = f", {summary['verified_failures']} of them wrongly" * summary["simulated"]
+        lines.append(f"The closing probe passed {summary['verified']} by feel{wrongly}{doubts}")
     if summary["timed_out"]:
         lines.append(f"{summary['timed_out']} ran to the time limit without the policy stopping")
     if summary["failures"]:
         lines.append(f"Failures: {counted(summary['failures'])}")
-    return "\n".join(lines)
+    return lines
 
 
 def _tallies(tallies: dict[str, dict[str, int]]) -> str:
-    return ", ".join(f"{name} {tally['successes']} of {tally['episodes']}" for name, tally in tallies.items())
+    return ", ".join(f"{name} {one['successes']} of {one['episodes']}" for name, one in tallies.items())

@@ -7,12 +7,17 @@ from collections.abc import Sequence
 import tyro
 
 from deftouch.cli.backbone import backbone
+from deftouch.cli.calibrate import calibrate
 from deftouch.cli.check import check
 from deftouch.cli.collect import collect
 from deftouch.cli.convert import convert
 from deftouch.cli.demo import demo
 from deftouch.cli.eval import evaluate
 from deftouch.cli.inspect import inspect
+from deftouch.cli.record import record
+from deftouch.cli.run import run
+from deftouch.cli.serve import serve
+from deftouch.cli.teach import teach
 from deftouch.cli.train import assembly, prompt
 from deftouch.core.errors import DeftouchError
 
@@ -27,14 +32,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     app = tyro.extras.SubcommandApp()
     app.command(demo)
     app.command(name="eval")(evaluate)
-    app.command(inspect)
-    app.command(convert)
-    app.command(check)
-    app.command(collect)
-    app.command(backbone)
+    for command in (inspect, convert, check, collect, backbone, teach, run, record, serve, calibrate):
+        app.command(command)
     app.command(training, name="train", help="Train an assembly policy or a prompted policy.")
     try:
-        app.cli(
+        status = app.cli(
             prog="deftouch",
             description="Teach a robot arm to work by feel. Start with: deftouch demo",
             args=arguments,
@@ -48,4 +50,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("deftouch: interrupted.", file=sys.stderr)
         return INTERRUPTED
-    return 0
+    return status or 0

@@ -10,12 +10,12 @@ from deftouch.core.progress import Progress
 
 
 @contextmanager
-def showing_progress() -> Iterator[Progress]:
-    """Bars on a terminal. A log file gets a line for each tenth of a stage."""
+def showing_progress(*, asking: bool = False) -> Iterator[Progress]:
+    """Bars on a terminal. A log file, or a job that is `asking` questions, gets a line for each tenth of a stage."""
     from rich import progress as bars
     from rich.console import Console
 
-    console = Console(stderr=True)
+    console = Console(stderr=True, force_terminal=False if asking else None)
     columns = (
         bars.TextColumn("{task.description:15}"),
         bars.BarColumn(),

@@ -28,7 +28,16 @@ QUESTIONS = {
 }
 
 
-def assembly(task: str, /, *, out: Path, seed: int = 0, preset: str = "default", json: bool = False) -> None:
+def assembly(
+    task: str,
+    /,
+    *,
+    out: Path,
+    seed: int = 0,
+    preset: str = "default",
+    calibration: Path | None = None,
+    json: bool = False,
+) -> None:
     """Train an assembly policy that infers its contact state from force (CoRMA). Run it again to resume.
 
     Example: deftouch train assembly my_plug.toml --out runs/my_plug
@@ -39,9 +48,10 @@ def assembly(task: str, /, *, out: Path, seed: int = 0, preset: str = "default",
         seed: Chooses the scenes and the first weights.
         preset: adapt starts from the shipped adapter and policy, and is the default for a part file; scratch starts
             from nothing, and is the default otherwise; smoke checks the pipeline in seconds.
+        calibration: A file that `calibrate` wrote, whose ranges replace the usual ones.
         json: Print one JSON object instead of text.
     """
-    _train(partial(deftouch.train_assembly, task, seed=seed, preset=preset), out, as_json=json)
+    _train(partial(deftouch.train_assembly, task, seed=seed, preset=preset, calibration=calibration), out, as_json=json)
 
 
 def prompt(

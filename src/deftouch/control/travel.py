@@ -53,7 +53,7 @@ def _move(robot: Robot, control: ControlSpec, goal: Pose, axes: Array, force: fl
     while True:
         seen = robot.observe()
         error = seen.pose.error_to(goal)[0] * axes
-        away, askew = norm(error[:3]), norm(error[3:])
+        away, askew = float(norm(error[:3])), float(norm(error[3:]))
         stalled += control.period
         if away + RADIUS * askew < nearest - LEAST_PROGRESS:
             nearest, stalled = away + RADIUS * askew, 0.0

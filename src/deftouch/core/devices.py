@@ -76,6 +76,7 @@ class ForceSensor(Device, Protocol):
 @runtime_checkable
 class Gripper(Device, Protocol):
     max_opening: float
+    """How far it opens when told to [m]."""
 
     def read_opening(self) -> float:
         """The gap between the fingers [m]."""

@@ -10,6 +10,8 @@ from deftouch.core.pose import Pose
 TACTILE_SHAPE = (35, 20, 3)
 CAMERA_NAMES = ("scene", "wrist_left", "wrist_right")
 IMAGE_SIZE = 112
+MAX_OPENING = 0.06
+"""Of the simulated gripper, which is all that the shipped policies know [m]."""
 CAMERA_PREFIX = "camera_"
 """Starts the name of each stream of images."""
 CONTEXT_NAMES = ("onset", "lateral", "guided", "direction_x", "direction_y", "jam")

@@ -20,6 +20,8 @@ from deftouch.data.staging import replace_text
 JOURNAL = "journal.json"
 SUFFIX = ".arrows"
 FLUSH_PERIOD = 0.2
+APPROACH = "approach_"
+"""Starts the names of the streams on the way to the work. If the episode got no further, they are its own."""
 
 
 class Journal:
@@ -93,6 +95,10 @@ def read_labels(folder: Path) -> dict[str, Any]:
 def read_journal(folder: Path) -> Episode:
     """All that reached the disk. Its result is that of a trial that was cut short."""
     streams = {path.stem: stream for path in sorted(folder.glob(f"*{SUFFIX}")) if (stream := _read_stream(path))}
+    if "wrench" not in streams:
+        streams |= {
+            name.removeprefix(APPROACH): streams.pop(name) for name in list(streams) if name.startswith(APPROACH)
+        }
     if "wrench" not in streams:
         raise NoForceError(f"{folder} was cut off before any force was recorded.")
     labels = read_labels(folder)

@@ -96,7 +96,7 @@ def read_robot(path: str | Path) -> RobotSpec:
         return _parse(_normalised(tomllib.loads(path.read_text(encoding="utf-8-sig"))), path.resolve())
     except OSError as error:
         raise DeftouchError(
-            f'Cannot open the robot file {path}: {error.strerror}. One that holds only driver = "sim" is a simulated arm.'
+            f'Cannot open the robot file {path}: {error.strerror}. For a simulated arm, write driver = "sim" in it.'
         ) from error
     except (UnicodeError, tomllib.TOMLDecodeError, DeftouchError) as error:
         raise DeftouchError(f"Cannot use the robot file {path}: {error}") from error

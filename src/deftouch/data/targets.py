@@ -49,7 +49,7 @@ class Target:
         axes = np.column_stack([x, np.cross(z, x), z])
         middle = start.position + along / 2 + axes[:, 1] * (aside @ axes[:, 1]) / 2
         # The wrist keeps the quarter turn in which it was shown the surface.
-        yaw = np.round(Pose(middle, axes.T @ start.rotation).yaw() / (np.pi / 2)) * np.pi / 2
+        yaw = round(float(Pose(middle, axes.T @ start.rotation).yaw()) / (np.pi / 2)) * np.pi / 2
         return cls(Pose(middle, axes), Pose.at(np.zeros(3), [0.0, 0.0, -yaw]).rotation, (length, width))
 
 

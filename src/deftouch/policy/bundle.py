@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ class Contract:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Contract:
-        return cls(**fields | {"control": ControlSpec.from_dict(fields["control"])})
+        return replace(cls(**fields), control=ControlSpec.from_dict(fields["control"]))
 
     def write(self, folder: Path) -> None:
         """Write this last: a folder is a bundle once it has its contract."""

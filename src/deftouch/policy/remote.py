@@ -124,7 +124,7 @@ class OpenpiPolicy:
     def act(self, observation: Observation) -> Action:
         self._images |= observation.images
         fields = wire.observation_fields(replace(observation, images=self._images))
-        for index in np.flatnonzero((self._due <= self._step) & ~self._done):
+        for index in np.flatnonzero((self._due <= self._step) & ~self._done).tolist():
             answer = self._clients[index].infer(self._message(fields, index))
             self._chunks[index], self._done[index] = _chunk_of(answer, ()), bool(np.any(answer.get("done", False)))
             self._due[index] = self._step + min(self.steps, len(self._chunks[index]))
@@ -168,6 +168,6 @@ def _chunk_of(answer: dict[str, Any], batch: Sequence[int]) -> Array:
         shape = (*shape[:-1], 1, shape[-1])
     if len(shape) != len(batch) + 2 or shape[:-2] != tuple(batch) or not shape[-2] or shape[-1] < 8:
         raise DeftouchError(
-            f"The server's actions must be an array of shape (steps, 8): position, wxyz quaternion and grip. Got {shape}."
+            f"The server's actions must be an array (steps, 8) of position, wxyz quaternion and grip, not {shape}."
         )
     return np.reshape(chunk, shape)[..., :8].astype(float)  # type: ignore[arg-type]

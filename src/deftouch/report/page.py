@@ -20,10 +20,14 @@ def require_replaceable(path: Path) -> None:
         raise DeftouchError(f"{path} exists and is not a page that deftouch wrote. Choose another folder.")
 
 
+def render_page(template: str, plotly: str = "", **values: Any) -> str:
+    environment = Environment(loader=PackageLoader("deftouch.report"), autoescape=True, undefined=StrictUndefined)
+    return environment.get_template(template).render(signature=SIGNATURE, plotly=plotly, **values)
+
+
 def write_page(template: str, path: Path, **values: Any) -> None:
     require_replaceable(path)
-    environment = Environment(loader=PackageLoader("deftouch.report"), autoescape=True, undefined=StrictUndefined)
-    html = environment.get_template(template).render(signature=SIGNATURE, plotly=get_plotlyjs(), **values)
+    html = render_page(template, plotly=get_plotlyjs(), **values)
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         replace_text(path, html)

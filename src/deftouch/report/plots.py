@@ -39,6 +39,18 @@ def insertion_force(episode: Episode) -> dict[str, Any]:
     return _plain(figure)
 
 
+def real_against_simulated(forces: Mapping[str, Array]) -> dict[str, Any]:
+    figure = _figure("Time [s]", "Force [N]")
+    lines = {
+        "usual": ("simulated, as usual", {"color": "#999999", "width": 1, "dash": "dot"}),
+        "calibrated": ("simulated, calibrated", {"color": COLOURS[2], "width": 2}),
+        "real": ("logged", {"color": COLOURS[0], "width": 2}),
+    }
+    for key, (name, line) in lines.items():
+        figure.add_scatter(x=forces["time"], y=forces[key], name=name, mode="lines", line=line)
+    return _plain(figure.update_yaxes(rangemode="tozero"))
+
+
 def inferred_context(episode: Episode) -> dict[str, Any]:
     figure, context = _figure("Time [s]", ""), episode.streams["context"]
     rows = np.vstack([context.values.T, episode.streams["seated"].values])

@@ -15,7 +15,7 @@ class Gripping:
 
     def __init__(self, gripper: Gripper, *, threaded: bool) -> None:
         self._gripper, self._threaded = gripper, threaded
-        self.opening = gripper.read_opening()
+        self.opening = min(gripper.read_opening(), gripper.max_opening)
         self.notice()
         self._fault: Stopped | None = None
         self._polled = -POLL_PERIOD
@@ -50,7 +50,7 @@ class Gripping:
                 if (closed := self.closed) != self._sent:
                     self._sent = closed
                     self._gripper.grip(closed)
-                self.opening = float(self._gripper.read_opening())
+                self.opening = min(float(self._gripper.read_opening()), self._gripper.max_opening)
             self._fault, self._answered = None, time.monotonic()
         except Stopped as fault:
             self._fault = fault

@@ -11,7 +11,7 @@ from deftouch.core.arrays import Array
 from deftouch.core.devices import Stopped
 from deftouch.core.errors import DeftouchError, NoForceError
 from deftouch.core.signals import Action, Observation
-from deftouch.data.journal import Journal, write_labels
+from deftouch.data.journal import APPROACH, Journal, write_labels
 from deftouch.data.store import finish_journal
 from deftouch.robots.feeds import Feeds
 from deftouch.robots.live import LiveRobot
@@ -21,10 +21,10 @@ class Logbook:
     """A `Recorder`. The station logs what it senses, so that is kept even if this process dies."""
 
     def __init__(self, folder: Path, labels: dict[str, Any], robot: LiveRobot, feeds: Feeds) -> None:
-        self.folder, self._robot, self._feeds, self._prefix = folder, robot, feeds, ""
+        self.folder, self._robot, self._feeds, self._prefix = folder, robot, feeds, APPROACH
         folder.mkdir(parents=True)
         write_labels(folder, labels | {"wrench_frame": "tool", "started": datetime.now(UTC).isoformat()})
-        self._journal = feeds.journal = Journal(folder, robot.link.call("open_log", folder))
+        self._journal = Journal(folder, robot.link.call("open_log", folder))
 
     def record(self, observation: Observation, asked: Action, sent: Action, active: Array) -> None:
         if self._journal.error is not None:
@@ -33,8 +33,8 @@ class Logbook:
             self._journal.append(self._prefix + name, self._robot.stamp, values)
 
     def begin(self, prefix: str) -> None:
-        """From now on, streams have this before their names, and no frames are kept."""
-        self._prefix, self._feeds.journal = prefix, None
+        """From now on, streams have this before their names, and frames are kept only if it is empty."""
+        self._prefix, self._feeds.journal = prefix, None if prefix else self._journal
         self._robot.link.call("prefix_log", prefix)
 
     def finish(self, labels: dict[str, Any]) -> Path | None:

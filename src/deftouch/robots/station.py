@@ -16,7 +16,7 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
 from deftouch.core.wrench import rotate_wrench
-from deftouch.data.journal import Journal
+from deftouch.data.journal import APPROACH, Journal
 from deftouch.data.robot_file import RobotSpec
 from deftouch.robots.devices import open_devices
 from deftouch.robots.gripping import Gripping
@@ -33,11 +33,15 @@ class Status:
     time: float
     tool: Pose
     """Within the base."""
+    wrench: Array
+    """Over the last 50 ms, along the tool's axes."""
     raw: Array
     """(ticks, 6): the force sensor's last moments."""
     samples: int
     """How many it has given in all."""
+    ticks: int
     opening: float | None
+    closed: bool
     stop: Stopped | None
     """What is latched."""
     trouble: Stopped | None
@@ -65,7 +69,7 @@ class Station:
         self._trouble: Stopped | None = None
         self.journal: Journal | None = None
         self.moving, self._fresh = False, False
-        self._now, self._prefix = 0.0, ""
+        self._now, self._ticks, self._prefix = 0.0, 0, ""
         self._goal = Pose.at(np.zeros(3))
         """The last one sent: the robot file's tool, within the base."""
 
@@ -74,7 +78,7 @@ class Station:
             self._fresh, self._now = False, now
             self._sensing.forgive_pause()
             self.release()
-        self._now = now
+        self._now, self._ticks = now, self._ticks + 1
         felt = self._sense()
         try:
             if self._servo is not None:
@@ -152,8 +156,17 @@ class Station:
 
     def status(self) -> Status:
         sensing, opening = self._sensing, None if self._gripping is None else self._gripping.opening
+        felt = sensing.over(0.05)[0], sensing.raw, sensing.samples
         return Status(
-            self._now, sensing.tool, sensing.raw, sensing.samples, opening, self._stop, self._trouble, self.moving
+            self._now,
+            sensing.tool,
+            *felt,
+            self._ticks,
+            opening,
+            bool(self._grip),
+            self._stop,
+            self._trouble,
+            self.moving,
         )
 
     def observe(self) -> tuple[float, Observation, Stopped | None]:
@@ -170,7 +183,7 @@ class Station:
 
     def open_log(self, folder: Path) -> float:
         """Returns the moment that is its time 0."""
-        self.journal, self._prefix = Journal(folder, self._now), ""
+        self.journal, self._prefix = Journal(folder, self._now), APPROACH
         return self._now
 
     def prefix_log(self, prefix: str) -> None:
@@ -192,7 +205,7 @@ class Station:
 
     def world(self, method: str, *arguments: Any, **options: Any) -> Any:
         """A call to a simulated arm's world, which may move the arm and its fingers."""
-        self._fresh = not self.moving
+        self._fresh |= not self.moving and method != "body_poses"
         return getattr(self._driver.world, method)(*arguments, **options)
 
     def close(self) -> None:
@@ -289,6 +302,7 @@ class Station:
         with faulting("arm_fault"):
             self._arm.move_flange(Pose(inside, tool.rotation) @ self._robot.tool.inverse())
         self._goal = Pose(inside, tool.rotation)
+        self._log("goal", goal.as_vector())
         return bool((inside != tool.position).any())
 
     def _log(self, name: str, values: Array, time: Array | None = None) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from deftouch.core.arrays import Array
 from deftouch.core.pose import Pose
-from deftouch.sim.gripper import MAX_OPENING
+from deftouch.core.signals import MAX_OPENING
 from deftouch.sim.world import Setup, World
 
 

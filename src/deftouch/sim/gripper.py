@@ -9,6 +9,7 @@ import numpy as np
 
 from deftouch.contact.grasp import GraspBaseline
 from deftouch.core.arrays import Array
+from deftouch.core.signals import MAX_OPENING
 from deftouch.core.wrench import rotate_wrench
 from deftouch.sim import pad
 from deftouch.sim.physics import BOX, SLIDE, add_contact_sensor, add_mass
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from deftouch.sim.rigs.base import Rig
 
 FINGERS = ("left", "right")
-MAX_OPENING = 0.06
 PAD_HEIGHT = 0.036
 """Of the pads' centres above the tool centre point [m]."""
 GRIP_FORCE = 60.0

@@ -55,7 +55,7 @@ class Setup:
 
 
 class World:
-    """Poses are within the arm's base. The wrist sensor sits on the flange, and drifts for as long as the world lasts."""
+    """Poses are within the arm's base. The sensor sits on the flange, and drifts for as long as the world lasts."""
 
     def __init__(self, setup: Setup, tick: float = TICK) -> None:
         self.setup, self.tick = setup, tick
@@ -70,7 +70,7 @@ class World:
         self.set_task(AssemblyTask())
 
     def set_task(self, task: Task, *, in_hand: bool = False) -> None:
-        """Build the task's first scene, with the arm at its start. `in_hand` holds unless the setup says otherwise."""
+        """Build the task's first scene, with the arm at its start. The setup may overrule `in_hand`."""
         if self.setup.object is not None and task.unseen_objects:
             require_choice("object", self.setup.object, task.unseen_objects)
         task = copy(task)
@@ -81,7 +81,7 @@ class World:
         self._place(None)
 
     def next_scene(self) -> Target:
-        """Replace a part that has been tried, and return the told target. A tool that is clear of the work stays put."""
+        """Replace a part that has been tried, and return the told target. A tool that is clear stays put."""
         if self._used:
             tool = self.rig.pose_of("tool")
             self._trials += 1

@@ -87,7 +87,7 @@ class Briefing:
     def seen_from_target(self, tool: Pose) -> Pose:
         return self.target.pose.inverse() @ tool @ Pose(np.zeros(3), self.target.tool_turn)
 
-    def require_feasible(self, robot: RobotSpec, tool: Pose) -> None:
+    def require_feasible(self, robot: RobotSpec, tool: Pose, *, approaching: bool = True) -> None:
         """`tool` is where the arm is now, within its base."""
         if robot.force.payload is None:
             raise DeftouchError("Add payload_kg under [force]. `deftouch check` measures it.")
@@ -107,23 +107,28 @@ class Briefing:
         for name, place in (places | {"The work": self.target.pose.apply(self._work_points)}).items():
             if outside := float(norm(place - robot.limits.nearest(place)).max()):
                 raise DeftouchError(f"{name} lies {outside * 1e3:.1f} mm outside the robot file's workspace.")
-        self._require_near(self.seen_from_target(tool))
+        if approaching:
+            self._require_near(self.seen_from_target(tool))
 
     def describe(self, tool: Pose) -> list[str]:
-        limits, away = self.control.limits, norm(self.seen_from_target(tool).position - self.start.position)
-        if isinstance(self.task, AssemblyTask):
-            hardest = min(self.task.action_space.push_reach * self.control.gains.stiffness, limits.force)
-            force = f"It will press with about {self.expected_force:.0f} N, and with up to {hardest:.0f} N if the part jams."
-        elif self.prompt is None:
-            force = f"It may press with anything up to {limits.force:g} N."
-        else:
-            force = f"It will press with {self.prompt.force.mean():.1f} N on average, and {self.expected_force:.1f} N at its hardest."
+        limits, away = self.control.limits, norm(self.seen_from_target(tool).position - self.start.position) * 1e3
         place = ", ".join(f"{value:.0f}" for value in self.target.pose.position * 1e3)
         return [
-            f"{self.task.name} at ({place}) mm. The tool first goes {away * 1e3:.0f} mm, in a straight line, to its start.",
-            force,
-            f"It stops at {limits.force:g} N, moves at up to {limits.speed * 1e3:.0f} mm/s, and backs out with up to {self.lift_force:.0f} N.",
+            f"{self.task.name} at ({place}) mm. The tool first goes {away:.0f} mm, in a straight line, to its start.",
+            f"It will press with {self._force_in_words}.",
+            f"It stops at {limits.force:g} N, moves at up to {limits.speed * 1e3:.0f} mm/s, and backs out with up to "
+            f"{self.lift_force:.0f} N.",
         ]
+
+    @property
+    def _force_in_words(self) -> str:
+        limit = self.control.limits.force
+        if isinstance(self.task, AssemblyTask):
+            hardest = min(self.task.action_space.push_reach * self.control.gains.stiffness, limit)
+            return f"about {self.expected_force:.0f} N, and with up to {hardest:.0f} N if it must"
+        if self.prompt is None:
+            return f"anything up to {limit:g} N"
+        return f"{self.prompt.force.mean():.1f} N on average, and {self.expected_force:.1f} N at its hardest"
 
     @property
     def _holding_force(self) -> float:
@@ -141,9 +146,9 @@ class Briefing:
         away, tilt = norm(pose.position - self.start.position), np.arccos(np.clip(pose.rotation[2, 2], -1, 1))
         if away > MAX_APPROACH or tilt > MAX_TILT or abs(pose.yaw()) > MAX_YAW:
             raise DeftouchError(
-                f"The tool is {away * 1e3:.0f} mm from its start, tilted by {np.degrees(tilt):.0f} degrees and turned by "
-                f"{abs(np.degrees(pose.yaw())):.0f}. Bring it within {MAX_APPROACH * 1e3:g} mm, {np.degrees(MAX_TILT):.0f} "
-                f"and {np.degrees(MAX_YAW):.0f} degrees, with a clear way there."
+                f"The tool is {away * 1e3:.0f} mm from its start, tilted by {np.degrees(tilt):.0f} degrees and turned "
+                f"by {abs(np.degrees(pose.yaw())):.0f}. Bring it within {MAX_APPROACH * 1e3:g} mm, "
+                f"{np.degrees(MAX_TILT):.0f} and {np.degrees(MAX_YAW):.0f} degrees, with a clear way there."
             )
         if pose.position[2] < self.control.limits.workspace_low[2]:
             raise DeftouchError(
@@ -156,8 +161,8 @@ def require_senses(robot: RobotSpec, policy: object) -> None:
         return
     if policy.senses.opening and robot.gripper is None:
         raise DeftouchError(
-            f'The {policy.contract.task} policy needs a gripper that reports its opening. Add a [gripper], with driver = "fixed" '
-            "for a tool that is bolted on."
+            f"The {policy.contract.task} policy needs a gripper that reports its opening. Add a [gripper], with "
+            'driver = "fixed" for a tool that is bolted on.'
         )
     fitting = [name for name, camera in robot.cameras.items() if camera.options.get("size", IMAGE_SIZE) == IMAGE_SIZE]
     if policy.uses_cameras and not set(CAMERA_NAMES) <= set(fitting):

@@ -205,10 +205,10 @@ class Cell:
         if isinstance(order.policy, BundlePolicy | OpenpiPolicy):
             opening, pose = self._session.status().opening, briefing.start[None]
             resting = Action(pose, np.ones(1), np.zeros(1, bool))
-            frames = self._session.robot.frames() | {"tactile": None}
+            images = self._session.robot.frames()["images"]
             order.policy.reset(1)
             order.policy.act(
-                Observation(pose, np.zeros((1, 6)), np.zeros(1), resting, np.array([opening or 0.0]), **frames)
+                Observation(pose, np.zeros((1, 6)), np.zeros(1), resting, np.array([opening or 0.0]), images=images)
             )
         order.policy.reset(1)
 

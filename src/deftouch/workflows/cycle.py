@@ -25,11 +25,15 @@ class Cycle:
     def __init__(self, robot: LiveRobot) -> None:
         self._robot, self._tared = robot, -np.inf
 
+    @property
+    def has_tared(self) -> bool:
+        return self._tared > -np.inf
+
     def approach(self, briefing: Briefing) -> None:
         """Leaves the arm servoing at the start, tared in free space."""
         robot, job = self._robot, briefing.approach
         if stale := robot.link.clock.now() - self._tared > TARE_LIFE:
-            self._tare_at_rest()
+            self.tare_at_rest()
         robot.engage(briefing.retreat)
         if stale:
             self._come_free(briefing)
@@ -72,7 +76,7 @@ class Cycle:
         self._tared = -np.inf
         raise Stopped("blocked", "The tool does not come free when it is lifted. Move it clear of the work.")
 
-    def _tare_at_rest(self) -> None:
+    def tare_at_rest(self) -> None:
         clock = self._robot.link.clock
         clock.sleep_until(clock.now() + TARE_TIME + SETTLE_TIME)
         self._tare()

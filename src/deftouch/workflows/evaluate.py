@@ -87,6 +87,10 @@ def evaluate(
         runner = runner.for_part(chosen.action_space)
     notes = ["The fast rig is for training. Its figures do not hold for real contact."] * (rig == "fast")
     notes += chosen.notes() if isinstance(chosen, AssemblyTask) else []
+    if isinstance(chosen, AssemblyTask) and chosen.calibration.as_table():
+        notes.append(
+            "Friction, gains and noise are drawn as the policy was calibrated. With --task, they are the usual."
+        )
     if isinstance(runner, BundlePolicy) and not cameras and noise_mm > TRAINING_NOISE_RADIUS * 1e3:
         notes.append(f"Policies are trained for a target that is up to {TRAINING_NOISE_RADIUS * 1e3:g} mm off.")
     if isinstance(runner, Prompted):

@@ -6,6 +6,7 @@ from pathlib import Path
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError
 from deftouch.core.protocols import Policy
+from deftouch.data.calibration import Ranges
 from deftouch.data.mapping import MappingSource
 from deftouch.data.parts import parse_part
 from deftouch.data.read import read
@@ -68,6 +69,8 @@ def task_for(policy: Policy, name_or_part: str | Path | None, fault: str | None 
     trained_for = contract.task if contract.part is None else contract.part["kind"]
     if trained_for != (task.part.kind if isinstance(task, AssemblyTask) else task.name):
         raise DeftouchError(f"This policy was trained for {contract.task}, and cannot do {name_or_part}.")
+    if isinstance(task, AssemblyTask) and name_or_part is None:
+        task.calibrate(Ranges.from_table(contract.made_by.get("calibration", {})))
     # The policy brings the rate and gains that it was trained with; the limits are the task's.
     task.control = replace(contract.control, limits=task.control.limits)
     return task

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from deftouch.core.devices import Stopped
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, require_range
 from deftouch.core.progress import Progress, silent
@@ -15,18 +16,23 @@ from deftouch.workflows.backbone import seeing
 from deftouch.workflows.connect import Cell
 from deftouch.workflows.load import load
 from deftouch.workflows.prepare import instructed, name_of, read_prompt
-from deftouch.workflows.session import Session, TargetSource
+from deftouch.workflows.session import Session, TargetSource, explained
 
 MAX_TRIALS = 10_000
 Confirm = Callable[[list[str], bool], bool]
 """Is shown what will happen, and whether the robot is simulated. It returns whether to go ahead."""
 
 
+def require_consent(confirm: Confirm | None, plan: list[str], simulated: bool) -> None:
+    if confirm is not None and not confirm(plan, simulated):
+        raise DeftouchError("Nothing was moved, since the answer was not yes. --yes goes ahead without asking.")
+
+
 def run(
     policy: Policy | str | Path,
     robot: str | Path,
     *,
-    confirm: Confirm,
+    confirm: Confirm | None = None,
     target: TargetSource = None,
     task: str | Path | None = None,
     prompt: Episode | str | Path | None = None,
@@ -57,8 +63,7 @@ def run(
         plan = [*(f"Note: {note}" for note in order.notes), *cell.describe(order, target)]
         if dry_run:
             return {"dry_run": True, "episodes": 0, "task": order.task.name, "simulated": cell.simulated, "plan": plan}
-        if not confirm(plan, cell.simulated):
-            raise DeftouchError("Nothing was moved, since the answer was not yes. --yes goes ahead without asking.")
+        require_consent(confirm, plan, cell.simulated)
         for done in range(trials):
             progress("trials", done, trials)
             outcome = cell.run(order, target=target, release=release)
@@ -67,5 +72,6 @@ def run(
                 break
         return cell.result.summary() | {
             "stopped": outcome.cause if outcome.stopped else None,
+            "explanation": explained(Stopped(outcome.cause, outcome.row["detail"])) if outcome.stopped else None,
             "not_run": trials - done - 1,
         }

@@ -1,7 +1,7 @@
 """An open connection to a robot, with what every job on it needs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,10 +18,12 @@ from deftouch.robots.catalog import check_drivers
 from deftouch.robots.feeds import Feeds
 from deftouch.robots.link import DirectLink, Link, ProcessLink
 from deftouch.robots.live import LiveRobot
+from deftouch.robots.logbook import Logbook
 from deftouch.robots.station import Status
 from deftouch.robots.supervision import stopping_at_signals
 from deftouch.sim.tasks.base import Task
 from deftouch.sim.world import World
+from deftouch.workflows.briefing import Briefing
 from deftouch.workflows.cycle import Cycle
 
 WAKING_TIME = 0.25
@@ -29,14 +31,20 @@ TargetSource = str | Target | Pose | None
 
 
 class Session:
-    """`clock` replaces real time and the servo's own process. `world` is the simulation behind a stand-in for an SDK."""
+    """`clock` replaces real time and the servo's own process. `world` is what an SDK's stand-in moves."""
 
     def __init__(
-        self, path: str | Path, clock: Clock | None = None, world: World | None = None, *, arm_only: bool = False
+        self,
+        path: str | Path,
+        clock: Clock | None = None,
+        world: World | None = None,
+        *,
+        arm_only: bool = False,
+        real_time: bool = False,
     ) -> None:
         self.spec = spec = read_robot(path)
         check_drivers(spec)
-        clock = clock or (None if spec.real_time else SteppedClock())
+        clock = clock or (None if spec.real_time or real_time else SteppedClock())
         with ExitStack() as closing, refusing_stops():
             self.link: Link = (
                 ProcessLink(spec, arm_only=arm_only) if clock is None else DirectLink(spec, clock, arm_only=arm_only)
@@ -70,6 +78,10 @@ class Session:
             raise DeftouchError(f"The robot is not ready, since {explained(status.trouble)}")
         return status
 
+    def require_guidable(self) -> None:
+        if not self.link.call("guidable"):
+            raise DeftouchError(f"The driver {self.spec.arm.driver} cannot free its arm for a hand. Leave out --guide.")
+
     def wait(self, seconds: float) -> None:
         self.link.clock.sleep_until(self.link.clock.now() + seconds)
 
@@ -94,10 +106,15 @@ class Session:
             )
         return target
 
+    def open_log(self, folder: Path, briefing: Briefing, **labels: Any) -> Logbook:
+        labels |= {"task": briefing.task.name, "robot": self.spec.arm.driver, "simulated": self.world is not None}
+        labels |= {"target": briefing.target.pose.as_vector().tolist(), "gains": vars(briefing.control.gains)}
+        return Logbook(folder, labels, self.robot, self.feeds)
+
     @contextmanager
-    def moving(self) -> Iterator[None]:
-        """However the block ends, the arm is at rest after it."""
-        with stopping_at_signals(self.link):
+    def moving(self, *, defer_signals: bool = True) -> Iterator[None]:
+        """An error in the block stops the arm. A block that waits for a person cannot put Ctrl-C off."""
+        with stopping_at_signals(self.link) if defer_signals else nullcontext():
             try:
                 yield
             except BaseException as error:

@@ -11,6 +11,7 @@ from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, needing_extra, require_choice, require_range
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
+from deftouch.data.calibration import read_calibration
 from deftouch.data.mapping import MappingSource
 from deftouch.data.read import Recordings, Sources
 from deftouch.evaluation.held_out import CAMERA_LINES, LINES, Report, verdicts
@@ -31,14 +32,22 @@ MAX_NAMED = 20
 
 
 def train_assembly(
-    task: str | Path, out: str | Path, *, seed: int = 0, preset: str = "default", progress: Progress = silent
+    task: str | Path,
+    out: str | Path,
+    *,
+    seed: int = 0,
+    preset: str = "default",
+    calibration: str | Path | None = None,
+    progress: Progress = silent,
 ) -> Contract:
     """Run CoRMA's three stages on a built-in task or a part file, and leave a bundle in `out`. Run it again to resume.
 
-    The contract's `held_out` holds the result on `fine` and on `arm`.
+    `calibration` is a file that `calibrate` wrote. The contract's `held_out` holds the result on `fine` and on `arm`.
     """
     require_range("seed", seed, 0, MAX_SEED)
     chosen = make_assembly_task(task)
+    if calibration is not None:
+        chosen.calibrate(read_calibration(calibration))
     with needing_extra("train", "Training"):
         from deftouch.learn.corma.train import PRESETS, train_corma
     require_choice("preset", preset, ["default", *PRESETS])
@@ -50,7 +59,7 @@ def train_assembly(
     if preset == "default":
         preset = "scratch" if built_in else "adapt"
     config = PRESETS[preset]
-    command = _command("assembly", [task], seed=seed, preset=preset)
+    command = _command("assembly", [task], seed=seed, preset=preset, calibration=calibration)
     contract = train_corma(chosen, Path(out), seed, config, command, progress)
     results = {
         rig: _closing_result(Path(out), rig, progress, rig=rig, episodes=config.closing_trials)

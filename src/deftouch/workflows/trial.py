@@ -11,11 +11,11 @@ from deftouch.control.loop import run_trials
 from deftouch.control.probe import Touches, verify
 from deftouch.core.devices import Stopped
 from deftouch.core.progress import Progress
-from deftouch.core.protocols import Policy
+from deftouch.core.protocols import Policy, Recorder
 from deftouch.core.signals import Action, Observation
+from deftouch.data.journal import APPROACH
 from deftouch.evaluation.felt import Felt
 from deftouch.policy.base import BundlePolicy, Prompted
-from deftouch.robots.logbook import Logbook
 from deftouch.robots.supervision import Supervised
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.workflows.briefing import Briefing
@@ -54,11 +54,10 @@ class Trial:
     def run(self, *, release: bool) -> Outcome:
         """Whatever cuts it short makes it a failure, even on the way out."""
         session, robot, stop = self._session, self._session.robot, None
-        self._log, robot.late_actions = self._open_log("approach"), 0
+        self._log, robot.late_actions = session.open_log(self._folder, self._briefing), 0
         try:
-            self._enter("approach")
+            self._enter("approach", APPROACH)
             session.cycle.approach(self._briefing)
-            self._restart_log()
             turned = self._follow_policy()
             self._verify()
             self._enter("back out", "retreat_")
@@ -72,28 +71,16 @@ class Trial:
             raise
         return self._finish(stop)
 
-    def _open_log(self, phase: str) -> Logbook:
-        session, briefing = self._session, self._briefing
-        labels = {"task": briefing.task.name, "robot": session.spec.arm.driver, "simulated": session.world is not None}
-        labels |= {"target": briefing.target.pose.as_vector().tolist(), "gains": vars(briefing.control.gains)}
-        return Logbook(self._folder, labels | {"begins_with": phase}, session.robot, session.feeds)
-
-    def _restart_log(self) -> None:
-        """The approach is kept only if it fails. The arm rests meanwhile, since a disk can keep anyone waiting."""
-        self._session.link.call("halt")
-        self._log.discard()
-        self._session.robot.engage(self._briefing.work)
-        self._log = self._open_log("policy")
-
     def _follow_policy(self) -> float:
         """Returns how far the wrist was turned at the start."""
         robot, briefing, world = self._session.robot, self._briefing, self._session.world
-        self._enter("policy")
+        robot.engage(briefing.work)
+        self._enter("policy", "")
         if world is not None:
             world.begin_scoring(briefing.prompt)
         robot.observe()
         began, turned = robot.stamp, robot.turned
-        recorders = [self._log, self._felt, self._touches]
+        recorders: list[Recorder] = [self._log, self._felt, self._touches]
         with closing(Supervised(_Limited(self._policy), robot, briefing.task.time_limit)) as policy:
             try:
                 ending = run_trials(robot, policy, briefing.control, briefing.task.time_limit, recorders)
@@ -127,16 +114,15 @@ class Trial:
             raise Stopped(cause)
         self._session.robot.require_running()
 
-    def _enter(self, phase: str, prefix: str = "") -> None:
-        if prefix:
-            self._log.begin(prefix)
+    def _enter(self, phase: str, prefix: str) -> None:
+        self._log.begin(prefix)
         self._progress(phase, PHASES.index(phase), len(PHASES))
 
     def _finish(self, stop: Stopped | None) -> Outcome:
         world = self._session.world
         if stop is not None and stop.cause != "servo_died" and world is not None and not self._truth:
             self._truth = world.judge(last=True)
-        row = self._row | self._felt.measures() | {"late_actions": self._session.robot.late_actions}
+        row: dict[str, Any] = self._row | self._felt.measures() | {"late_actions": self._session.robot.late_actions}
         row |= {"verified": stop is None and not row["cause"]} | self._truth
         if stop is not None:
             row |= {"cause": stop.cause, "detail": stop.detail}

@@ -86,6 +86,7 @@ def train_corma(
     settings = {"task": task.name, "part": task.part.as_table(), "seed": seed, "settings": asdict(config)}
     settings |= {"CAD file": digest(files.values())} if files else {}
     settings |= {"starting point": digest(starting_files(task))} if config.from_shipped else {}
+    settings |= {"calibration": ranges} if (ranges := task.calibration.as_table()) else {}
     workspace = Workspace(out, settings)
     for name, path in files.items():
         (out / PART_FOLDER).mkdir(exist_ok=True)

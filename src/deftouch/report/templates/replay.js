@@ -51,7 +51,7 @@ function drawFrame(canvas, trial, frame, azimuth) {
   pen.lineJoin = "round";
   shapes.filter((shape) => shape.fixed && !(trial.cutaway && shape.inFront)).forEach(drawShape);
   shapes.filter((shape) => !shape.fixed).forEach(drawShape);
-  const heldRow = trial.shapes.find((shape) => shape.body === "held").row;
+  const heldRow = trial.shapes.find((shape) => shape.body === "held")?.row ?? 0;
   trace(trial.poses.slice(0, frame + 1).map((poses) => place(poses[heldRow], [0, 0, 0])));
   pen.strokeStyle = "#c0392b";
   pen.lineWidth = 1.5 * devicePixelRatio;

@@ -4,6 +4,7 @@ import socket
 
 from deftouch.core.devices import Stopped
 from deftouch.core.errors import require_range
+from deftouch.core.signals import MAX_OPENING
 
 FULL = 255
 ACTIVE = 3
@@ -17,6 +18,7 @@ class Robotiq:
         self,
         address: str,
         stroke_mm: float,
+        open_mm: float = MAX_OPENING * 1e3,
         port: int = 63352,
         closed_at: int = 228,
         force_percent: float = 30.0,
@@ -26,7 +28,8 @@ class Robotiq:
         require_range("closed_at", closed_at, 100, FULL)
         for name, share in (("force_percent", force_percent), ("speed_percent", speed_percent)):
             require_range(name, share, 0, 100)
-        self.max_opening, self._closed_at = stroke_mm * 1e-3, closed_at
+        require_range("open_mm", open_mm, 5, 200)
+        self.max_opening, self._stroke, self._closed_at = min(open_mm, stroke_mm) * 1e-3, stroke_mm * 1e-3, closed_at
         self._effort = f"SPE {round(speed_percent * FULL / 100)} FOR {round(force_percent * FULL / 100)}"
         self._socket = socket.create_connection((address, port), TIMEOUT)
         self._answers = self._socket.makefile("rb")
@@ -38,10 +41,11 @@ class Robotiq:
     def read_opening(self) -> float:
         if fault := self._get("FLT"):
             raise Stopped("gripper_fault", f"The Robotiq gripper has fault {fault}.")
-        return self.max_opening * max(1.0 - self._get("POS") / self._closed_at, 0.0)
+        return self._stroke * max(1.0 - self._get("POS") / self._closed_at, 0.0)
 
     def grip(self, closed: bool) -> None:
-        self._socket.sendall(f"SET POS {FULL * closed} {self._effort} GTO 1\n".encode())
+        position = FULL if closed else int(self._closed_at * (1.0 - self.max_opening / self._stroke))
+        self._socket.sendall(f"SET POS {position} {self._effort} GTO 1\n".encode())
         if (answer := self._answers.read(3)) != b"ack":
             raise Stopped("gripper_fault", f"The Robotiq gripper answered {answer!r}.")
 

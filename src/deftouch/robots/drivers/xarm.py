@@ -10,6 +10,7 @@ from deftouch.core.arrays import Array
 from deftouch.core.devices import Stopped
 from deftouch.core.errors import needing_extra, require_range
 from deftouch.core.pose import Pose
+from deftouch.core.signals import MAX_OPENING
 
 POSITION_MODE, SERVO_MODE, TEACHING_MODE = 0, 1, 2
 READY, PAUSED, STOPPED = 0, 3, 4
@@ -103,11 +104,10 @@ class XArm:
 class XArmGripper:
     """It has a connection of its own, so that its slow bus never holds up the arm's commands."""
 
-    max_opening = GRIPPER_STROKE
-
-    def __init__(self, address: str, speed_rpm: int = 2000) -> None:
+    def __init__(self, address: str, open_mm: float = MAX_OPENING * 1e3, speed_rpm: int = 2000) -> None:
+        require_range("open_mm", open_mm, 5, GRIPPER_STROKE * 1e3)
         require_range("speed_rpm", speed_rpm, 100, 5000)
-        self._sdk, self._speed = _connect(address), speed_rpm
+        self._sdk, self._speed, self.max_opening = _connect(address), speed_rpm, open_mm * 1e-3
 
     def read_opening(self) -> float:
         answer = self._sdk.get_gripper_position()
@@ -119,7 +119,8 @@ class XArmGripper:
     def grip(self, closed: bool) -> None:
         # Without wait_motion=False it waits for the arm to stand still.
         options = {"wait": False, "speed": self._speed, "auto_enable": True, "wait_motion": False}
-        if code := self._sdk.set_gripper_position(0 if closed else GRIPPER_PULSES, **options):
+        pulses = 0 if closed else round(self.max_opening / GRIPPER_STROKE * GRIPPER_PULSES)
+        if code := self._sdk.set_gripper_position(pulses, **options):
             raise Stopped("gripper_fault", f"The xArm's gripper gave code {code}.")
 
     def close(self) -> None:

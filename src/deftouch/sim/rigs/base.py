@@ -96,6 +96,7 @@ class Rig(ABC):
 
         self.noise.reset(ids, scenes["sensor_seed"])
         self._wrist.reset(ids)
+        self._wrist.noisiness[ids] = scenes.get("noisiness", 1.0)
         at_rest = self._sensordata[ids, None]
         raw = self._wrist.read(ids, self.wrist_load(at_rest), TARE_SAMPLES * SAMPLE_TIME)
         self._compensator.tare(ids, raw, self._up(ids))

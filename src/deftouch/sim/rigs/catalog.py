@@ -12,7 +12,7 @@ ARM_LATENCY = 0.02
 
 def latency_range(name: str, task: Task) -> tuple[float, float]:
     """The least and the most time before an action takes effect [s]."""
-    return {"fast": (0.0, task.fast_latency), "fine": (0.0, 0.0), "arm": (ARM_LATENCY, ARM_LATENCY)}[name]
+    return {"fast": task.fast_latency, "fine": (0.0, 0.0), "arm": (ARM_LATENCY, ARM_LATENCY)}[name]
 
 
 def make_rig(

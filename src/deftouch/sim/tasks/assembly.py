@@ -1,6 +1,6 @@
 """Put a held part into or onto a fixed one whose place is known only roughly: FORGE's three tasks, and users' parts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
@@ -9,6 +9,7 @@ from deftouch.control.assembly import ActionSpace
 from deftouch.core.arrays import norm
 from deftouch.core.control_spec import CLAMPED_INERTIA, ControlSpec, Gains, Limits
 from deftouch.core.errors import require_choice, require_range
+from deftouch.data.calibration import Ranges
 from deftouch.data.parts import GearPart, InsertPart, Part, ThreadPart
 from deftouch.sim.geometry.catalog import geometry_of
 from deftouch.sim.geometry.insert import InsertGeometry
@@ -16,6 +17,7 @@ from deftouch.sim.geometry.solids import add_plate
 from deftouch.sim.physics import HINGE, SLIDE, add_friction_joint, add_mass
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import TRAINING_NOISE_RADIUS, Conditions, Scene, draw_gain_scale
+from deftouch.sim.sensors import WRIST_NOISE
 from deftouch.sim.tasks.assembly_stages import SEATED_WITHIN, AssemblyStage, GearStage, ThreadStage
 
 PARTS: dict[str, Part] = {
@@ -81,7 +83,7 @@ class AssemblyTask:
     """`part` is by default the one of this name. A `fault` spoils every trial, to test what notices."""
 
     fast_timestep = 0.012
-    fast_latency = 0.1
+    fast_latency = (0.0, 0.1)
     """It covers an arm's latency together with the lag of its admittance."""
     rigid_pair = ("fixture", "tool")
     has_gripper = False
@@ -94,6 +96,7 @@ class AssemblyTask:
             require_choice("fault", fault, FAULTS)
         self.name, self.part, self.fault = name, part or PARTS[name], fault
         self.kind, self.geometry = KINDS[self.part.kind], geometry_of(self.part)
+        self.calibration = Ranges()
         self.mating_force: float = getattr(self.part, "mating_force_n", 0.0)
         self.working_force = min(self.part.max_force_n, max(40.0, 30.0 + 1.6 * self.mating_force))
         """As much of the force limit as this part has any use for [N]."""
@@ -121,6 +124,12 @@ class AssemblyTask:
                 least_tilt_inertia=CLAMPED_INERTIA if self.part.kind == "thread" else 0.0,
             ),
         )
+
+    def calibrate(self, ranges: Ranges) -> None:
+        """Draw scenes from a robot's own ranges."""
+        self.calibration, self.kind = ranges, replace(self.kind, friction=ranges.friction or self.kind.friction)
+        if ranges.latency_ms is not None:
+            self.fast_latency = (ranges.latency_ms[0] * 1e-3, ranges.latency_ms[1] * 1e-3)
 
     def build(self, spec: mujoco.MjSpec, tool: mujoco.MjsBody, rig: str) -> None:
         depth = self.geometry.fit.depth
@@ -169,6 +178,10 @@ class AssemblyTask:
         }
         if conditions.training and rng.random() < SHARE_WITHOUT_DEAD_ZONE:
             scene["dead_zone"] = np.zeros(3)
+        if self.calibration.stiffness_scale is not None:
+            scene["gain_scale"] = rng.uniform(*self.calibration.stiffness_scale, 6)
+        if self.calibration.sensor_noise_n is not None:
+            scene["noisiness"] = rng.uniform(*self.calibration.sensor_noise_n) / WRIST_NOISE[0]
         return scene if self.fault is None else scene | self._draw_fault(rng, scene)
 
     def notes(self) -> list[str]:
@@ -193,9 +206,10 @@ class AssemblyTask:
             "target_error_m": (0.0, TRAINING_NOISE_RADIUS),
             "friction": self.kind.friction,
             "force_threshold_n": FORCE_THRESHOLD_RANGE,
-            "stiffness_scale": (round(1 / (1 + GAIN_SPREAD), 3), 1 + GAIN_SPREAD),
+            "stiffness_scale": self.calibration.stiffness_scale or (round(1 / (1 + GAIN_SPREAD), 3), 1 + GAIN_SPREAD),
             "dead_zone_n": (0.0, MAX_DEAD_ZONE),
-            "latency_s": (0.0, self.fast_latency),
+            "latency_s": self.fast_latency,
+            "sensor_noise_n": self.calibration.sensor_noise_n or (float(WRIST_NOISE[0]),) * 2,
         }
 
     def stage(self, rig: Rig) -> AssemblyStage:

@@ -43,8 +43,8 @@ class Task(Protocol):
     max_overlap: float
     """How far rigid parts may sink into each other on `fine` and `arm` [m]."""
     fast_timestep: float
-    fast_latency: float
-    """The longest delay before an action on `fast` [s]."""
+    fast_latency: tuple[float, float]
+    """The shortest and the longest delay before an action on `fast` [s]."""
     rigid_pair: tuple[str, str]
     """The bodies, each with all that it carries, whose overlap is judged."""
     has_gripper: bool

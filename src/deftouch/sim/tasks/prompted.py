@@ -21,7 +21,7 @@ class PromptedTask:
     time_limit = 30.0
     max_overlap = 1e-4
     fast_timestep = 0.0025
-    fast_latency = 0.06
+    fast_latency = (0.0, 0.06)
     rigid_pair = ("fixture", "tool")
     has_gripper = True
     view = (0.0, 0.0, 0.16)

@@ -1,0 +1,1 @@
+"""A person steers the arm from a browser page."""
