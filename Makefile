@@ -3,7 +3,7 @@ LEROBOT_PYTHON ?= python3.12
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint format check-lerobot
+.PHONY: demo test lint format check-lerobot check-xense
 
 demo: .venv/base-installed
 	$(BIN)/deftouch demo
@@ -29,6 +29,12 @@ check-lerobot: .venv/dev-installed .venv-lerobot/0.7.1 .venv-lerobot/0.3.3
 .venv-lerobot/%:
 	$(LEROBOT_PYTHON) -m venv $@
 	$@/bin/pip install --quiet --no-compile 'lerobot[dataset]==$*' 'av<16' || (rm -r $@; false)
+
+# xensesdk needs an older NumPy than the one that is pinned.
+check-xense:
+	$(PYTHON) -m venv .venv-xense
+	.venv-xense/bin/pip install --quiet --editable '.[xense]'
+	.venv-xense/bin/python tests/peers/check_xense.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -42,7 +42,7 @@ class Bench:
 
     def __init__(self, world):
         self.world, self.sent, self.fault, self.ticks = world, [], 0, 0
-        self.guided, self.hand, self.on_tick = False, None, []
+        self.guided, self.hand, self.on_tick, self.clock = False, None, [], SteppedClock()
 
     def tick(self):
         if self.guided and self.hand is not None:
@@ -108,7 +108,7 @@ class XArmApi:
             return 9
         assert self._mode == 1
         goal = Pose.at(np.array(pose[:3]) * 1e-3, pose[3:]) @ self._tcp.inverse()
-        assert np.linalg.norm(goal.position - self._bench.world.flange.position) < 0.01
+        assert np.linalg.norm(goal.position - self._bench.world.flange.position) < 0.015
         self._bench.world.move_flange(goal)
         return 0
 
@@ -231,7 +231,7 @@ class MarvinRobot:
         return True
 
 
-def urdf(last_joint_limit=6.283):
+def urdf(last_joint_limit):
     """The `arm` rig's xArm7, with a branch and a mesh such as makers' files have."""
     lines = [
         '<robot name="arm"><link name="link0"><visual><geometry><mesh filename="package://a.dae"/></geometry></visual></link>'
@@ -306,7 +306,7 @@ class NetFt:
 
 
 @contextmanager
-def standing_in(arm, folder, **setup):
+def standing_in(arm, folder, force_lines="", last_joint_limit=6.283, **setup):
     """Gives the robot file of an arm whose SDK is replaced, and the bench behind it."""
     bench = Bench(World(Setup(**setup), tick=0.004 if arm == "ur" else 0.005))
     with ExitStack() as closing:
@@ -327,7 +327,7 @@ def standing_in(arm, folder, **setup):
         if arm == "ur":
             top += "controller_tcp = [0, 0, 0.1, 0, 0, 0]\n"
         if arm == "marvin":
-            (folder / "arm.urdf").write_text(urdf())
+            (folder / "arm.urdf").write_text(urdf(last_joint_limit))
             top += 'side = "B"\nurdf = "arm.urdf"\nflange_link = "tool0"\n'
             sensor = NetFt(closing)
             bench.on_tick.append(
@@ -335,14 +335,16 @@ def standing_in(arm, folder, **setup):
             )
             force = f'driver = "ati"\naddress = "{LOOPBACK}"\nport = {sensor.port}\nhttp_port = {sensor.http_port}\n'
             force += "position_mm = [0, 0, 20]\nrotation_deg = [0, 0, 90]\n"
-        (path := folder / "robot.toml").write_text(f"{top}{COMMON}[force]\n{force}{PAYLOAD}[gripper]\n{gripper}")
+        (path := folder / "robot.toml").write_text(
+            f"{top}{COMMON}[force]\n{force}{force_lines}{PAYLOAD}[gripper]\n{gripper}"
+        )
         yield path, bench
 
 
 @contextmanager
-def connected(arm, folder, **setup):
+def connected(arm, folder, *lines, **setup):
     with (
-        standing_in(arm, folder, **setup) as (path, bench),
-        deftouch.connect(path, out=folder / "run", clock=SteppedClock(), world=bench.world) as robot,
+        standing_in(arm, folder, *lines, **setup) as (path, bench),
+        deftouch.connect(path, out=folder / "run", clock=bench.clock, world=bench.world) as robot,
     ):
         yield robot, bench

@@ -14,6 +14,8 @@ MAX_TRAVEL, MAX_TIME = 0.025, 1.0
 WORSE_BY, WORSE_AFTER = 3.0, 0.04
 """A force that is this much higher [N] than in the first moments [s] is not being relieved."""
 LIFT_SPEED, MAX_LIFT = 0.04, 0.015
+COAST_TIME = 0.12
+"""For the admittance to come to rest, so that the halt is no jolt [s]."""
 _ONE = np.arange(1)
 
 
@@ -28,40 +30,45 @@ class Relief:
         """`goal` (1,) is the last one sent, `wrench` (6,) the last good one, and `give` the lift per newton [m/N]."""
         self._admittance = Admittance(control, tick, 1)
         self._admittance.reset(_ONE, goal)
-        self._tick, self._give, self._time = tick, give, 0.0
+        self._tick, self._give, self._damping = tick, give, control.gains.damping
         self._start = self._goal = goal
         self._wrench, self._first_force = wrench, float(norm(wrench[:3]))
+        self._time, self._coasted = 0.0, 0.0
         self._lift: float | None = None
+        """How far it has yet to lift, once it has stopped yielding."""
 
     def advance(self, wrench: Array | None) -> Pose | None:
-        """The next goal, or None once it is over. `wrench` is None if the sensor has failed."""
+        """The next goal, or None once it is at rest. `wrench` is None if the sensor has failed."""
         self._time += self._tick
-        if self._lift is None and wrench is None:
-            self._begin_lift(float(rotate(self._goal.rotation[0], self._wrench[:3])[2]))
-        if self._lift is None and wrench is not None:
-            force, self._wrench = float(norm(wrench[:3])), wrench
-            if self._time <= WORSE_AFTER:
-                self._first_force = max(self._first_force, force)
-            if force < self._first_force + WORSE_BY:
-                return self._yield_to(wrench)
-            self._begin_lift(force)
-        return self._lifted()
+        drive = self._yielding(wrench) if self._lift is None else None
+        self._goal = self._admittance.advance(
+            _ONE, self._goal, self._goal, (self._lifting() if drive is None else drive)[None]
+        )
+        return self._goal if self._coasted < COAST_TIME else None
 
-    def _yield_to(self, wrench: Array) -> Pose | None:
-        relieved = norm(wrench[:3]) < RELIEVED_FORCE and norm(wrench[3:]) < RELIEVED_TORQUE
-        if relieved or self._time > MAX_TIME or norm(self._goal.position - self._start.position)[0] > MAX_TRAVEL:
+    def _yielding(self, wrench: Array | None) -> Array | None:
+        if wrench is None:
+            self._begin_lift(float(rotate(self._goal.rotation[0], self._wrench[:3])[2]))
             return None
-        drive = np.r_[clip_norm(wrench[:3], MAX_DRIVE), clip_norm(wrench[3:], MAX_TWIST)]
-        self._goal = self._admittance.advance(_ONE, self._goal, self._goal, drive[None])
-        return self._goal
+        force, self._wrench = float(norm(wrench[:3])), wrench
+        if self._time <= WORSE_AFTER:
+            self._first_force = max(self._first_force, force)
+        if force >= self._first_force + WORSE_BY:
+            self._admittance.reset(_ONE, self._goal)
+            self._begin_lift(force)
+            return None
+        if self._time > MAX_TIME or norm(self._goal.position - self._start.position)[0] > MAX_TRAVEL:
+            self._begin_lift(0.0)
+            return None
+        relieved = force < RELIEVED_FORCE and norm(wrench[3:]) < RELIEVED_TORQUE
+        self._coasted = (self._coasted + self._tick) * bool(relieved)
+        return np.r_[clip_norm(wrench[:3], MAX_DRIVE), clip_norm(wrench[3:], MAX_TWIST)]
 
     def _begin_lift(self, pressing: float) -> None:
         self._lift = min(pressing * self._give, MAX_LIFT) if pressing > RELIEVED_FORCE else 0.0
 
-    def _lifted(self) -> Pose | None:
-        if not self._lift:
-            return None
-        step = min(self._lift, LIFT_SPEED * self._tick)
-        self._lift -= step
-        self._goal = Pose(self._goal.position + np.array([0.0, 0.0, step]), self._goal.rotation)
-        return self._goal
+    def _lifting(self) -> Array:
+        """The wrench that would make the damper rise at the lift's speed."""
+        step = min(self._lift or 0.0, LIFT_SPEED * self._tick)
+        self._lift, self._coasted = (self._lift or 0.0) - step, (self._coasted + self._tick) * (step == 0)
+        return np.r_[self._goal.rotation[0, 2] * self._damping * step / self._tick, np.zeros(3)]

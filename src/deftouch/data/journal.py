@@ -93,7 +93,7 @@ def read_labels(folder: Path) -> dict[str, Any]:
 
 
 def read_journal(folder: Path) -> Episode:
-    """All that reached the disk. Its result is that of a trial that was cut short."""
+    """All that reached the disk."""
     streams = {path.stem: stream for path in sorted(folder.glob(f"*{SUFFIX}")) if (stream := _read_stream(path))}
     if "wrench" not in streams:
         streams |= {
@@ -101,10 +101,12 @@ def read_journal(folder: Path) -> Episode:
         }
     if "wrench" not in streams:
         raise NoForceError(f"{folder} was cut off before any force was recorded.")
-    labels = read_labels(folder)
-    return Episode(
-        streams, labels | {"result": {"success": False, "cause": labels.get("stop", {}).get("cause", "killed")}}
-    )
+    return Episode(streams, read_labels(folder))
+
+
+def cut_short(folder: Path) -> dict[str, Any]:
+    """The label for a journal whose writer never said how its trial ended."""
+    return {"result": {"success": False, "cause": read_labels(folder).get("stop", {}).get("cause", "killed")}}
 
 
 def remove_journal(folder: Path) -> None:

@@ -16,7 +16,7 @@ from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.errors import DeftouchError
 from deftouch.core.signals import CAMERA_PREFIX
-from deftouch.data.journal import JOURNAL, read_journal, remove_journal
+from deftouch.data.journal import JOURNAL, cut_short, read_journal, remove_journal
 from deftouch.data.staging import replace_text, staged_folder
 from deftouch.data.video import is_video, read_video, write_video
 
@@ -65,6 +65,7 @@ def load_episode(folder: Path, *, cameras: bool = True) -> Episode:
         if not file.is_file():
             file = folder / JOURNAL
             recovered = read_journal(folder)
+            recovered.labels.update(cut_short(folder))
             recovered.labels["warnings"] = ["Its recording was not finished. This is all that had reached the disk."]
             return recovered
         manifest = json.loads(file.read_bytes())

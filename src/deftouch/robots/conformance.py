@@ -115,7 +115,7 @@ class Conformance:
         robot, here = self._robot, Pose.at(np.zeros((1, 3)))
         with tempfile.TemporaryDirectory() as scratch:
             write_labels(Path(scratch), {})
-            robot.link.call("open_log", Path(scratch))
+            robot.link.call("open_log", Path(scratch), self._clock.now())
             try:
                 robot.engage(job)
                 jumped = float(norm(hold(robot, job.control, here, SETTLE_TIME).pose.position[0]))

@@ -38,14 +38,17 @@ class DirectLink:
         self.tick_time = self._station.tick_time
         self._origin, self._ticks = clock.now(), 0
         self._stops: list[tuple[str, str]] = []
+        self._lock = threading.Lock()
 
     def call(self, method: str, *arguments: Any, **options: Any) -> Any:
-        while self._stops:
-            self._station.stop(*self._stops.pop(0))
-        while (due := self._origin + self._ticks * self.tick_time) <= self.clock.now() + 1e-9:
-            self._station.tick(due)
-            self._ticks += 1
-        return getattr(self._station, method)(*arguments, **options)
+        with self._lock:
+            while self._stops:
+                self._station.stop(*self._stops.pop(0))
+            now = self.clock.now()
+            while (due := self._origin + self._ticks * self.tick_time) <= now + 1e-9:
+                self._station.tick(due)
+                self._ticks += 1
+            return getattr(self._station, method)(*arguments, **options)
 
     def stop(self, cause: str, detail: str = "") -> None:
         self._stops.append((cause, detail))

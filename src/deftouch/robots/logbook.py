@@ -23,8 +23,10 @@ class Logbook:
     def __init__(self, folder: Path, labels: dict[str, Any], robot: LiveRobot, feeds: Feeds) -> None:
         self.folder, self._robot, self._feeds, self._prefix = folder, robot, feeds, APPROACH
         folder.mkdir(parents=True)
-        write_labels(folder, labels | {"wrench_frame": "tool", "started": datetime.now(UTC).isoformat()})
-        self._journal = Journal(folder, robot.link.call("open_log", folder))
+        origin, started = robot.link.clock.now(), datetime.now(UTC)
+        write_labels(folder, labels | {"wrench_frame": "tool", "started": started.isoformat()})
+        robot.link.call("open_log", folder, origin)
+        self._journal = Journal(folder, origin)
 
     def record(self, observation: Observation, asked: Action, sent: Action, active: Array) -> None:
         if self._journal.error is not None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from deftouch.core.devices import Stopped
 from deftouch.core.errors import DeftouchError
+from deftouch.data.journal import cut_short
 from deftouch.data.store import finish_journal
 from deftouch.robots.station import Station
 
@@ -78,7 +79,7 @@ def main(calls: Connection, stops: Connection) -> None:
         station.close()
         if journal is not None:
             with suppress(DeftouchError, OSError):  # It can still be read as it is.
-                finish_journal(journal.folder, {})
+                finish_journal(journal.folder, cut_short(journal.folder))
 
 
 if __name__ == "__main__":

@@ -181,10 +181,8 @@ class Station:
             self._stop,
         )
 
-    def open_log(self, folder: Path) -> float:
-        """Returns the moment that is its time 0."""
-        self.journal, self._prefix = Journal(folder, self._now), APPROACH
-        return self._now
+    def open_log(self, folder: Path, origin: float) -> None:
+        self.journal, self._prefix = Journal(folder, origin), APPROACH
 
     def prefix_log(self, prefix: str) -> None:
         self._prefix = prefix

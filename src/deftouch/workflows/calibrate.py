@@ -11,7 +11,7 @@ from deftouch.contact.offset import resting_offset
 from deftouch.contact.placing import Encounter, find_encounter, find_frames
 from deftouch.contact.resampling import as_observed, even_clock, interpolated_poses
 from deftouch.control.admittance import INERTIA_TIME
-from deftouch.control.identification import Fitted, identify
+from deftouch.control.identification import CONTACT_FORCE, Fitted, identify
 from deftouch.core.arrays import Array
 from deftouch.core.control_spec import Gains
 from deftouch.core.episode import Episode, Stream
@@ -66,10 +66,7 @@ def calibrate(
     progress("fitting", 1, 2, "replaying")
     shown = [one for one in episodes if "command" in one.streams][:SHOWN_LOGS]
     forces = compare_forces(chosen, shown, fitted) if shown else []
-    errors = {
-        name: float(np.mean([np.abs(one[name] - one["real"]).mean() for one in forces])) if forces else None
-        for name in ("usual", "calibrated")
-    }
+    errors = {name: _typical_error(forces, name) for name in ("usual", "calibrated")}
     ranges = _ranges(measured)
     summary = {"task": chosen.name, "episodes": len(episodes)} | measured | {"ranges": ranges.as_table()}
     summary |= {"force_error_n": errors, "notes": notes, "out": str(path), "report": str(page)}
@@ -77,6 +74,12 @@ def calibrate(
     replace_text(path, calibration_text(chosen.name, measured, ranges))
     progress("fitting", 2, 2)
     return summary
+
+
+def _typical_error(forces: list[dict[str, Array]], rig: str) -> float | None:
+    """The median while the real tool touches. A mean would be that of the replays that missed their hole."""
+    errors = [np.abs(one[rig] - one["real"])[one["real"] > CONTACT_FORCE] for one in forces]
+    return float(np.median(np.concatenate(errors))) if sum(map(len, errors)) else None
 
 
 def _usable(recordings: Recordings, task: Task, progress: Progress) -> tuple[list[Episode], list[str]]:

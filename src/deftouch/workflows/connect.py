@@ -129,7 +129,10 @@ class Cell:
 
     def describe(self, order: Order, target: TargetSource = None) -> list[str]:
         """What `run` would do now. It refuses what `run` would refuse, and moves nothing."""
-        return self._brief(order, target).describe(self.pose)
+        lines, status = self._brief(order, target).describe(self.pose), self._session.status()
+        if order.task.name == "wipe" and not status.closed:
+            lines.append("The gripper is open, so it will reach down from its start for an eraser.")
+        return lines
 
     def run(
         self,

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from deftouch.control.loop import run_trials
 from deftouch.core.arrays import norm
+from deftouch.core.clock import Clock
 from deftouch.core.devices import Stopped
 from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.core.gate import LOOPBACK, key_or_default, open_server
@@ -47,6 +48,7 @@ def record(
     host: str = LOOPBACK,
     port: int = 8080,
     key: str | None = None,
+    clock: Clock | None = None,
 ) -> dict[str, Any]:
     """Record until the page says to finish, `episodes` are saved, or Ctrl-C. `announce` is given the page's address.
 
@@ -57,7 +59,7 @@ def record(
     folder = Path(out)
     if not (folder.is_dir() and all(is_episode(one) or one.name.startswith(".") for one in folder.iterdir())):
         require_empty(folder)
-    with Session(robot, real_time=True) as session, refusing_stops():
+    with Session(robot, clock, real_time=True) as session, refusing_stops():
         if guide:
             session.require_guidable()
         studio = Studio(session, make_task(task), target, folder, guide, behaviour)

@@ -64,8 +64,8 @@ def teach(
 
         if surface:
             if session.world is not None:
-                session.stage(WipeTask(), in_hand=True)
-            corners = [tool_at(f"on the corner {place}", [*REGION / 2 * side, 0.01]) for place, side in CORNERS.items()]
+                session.stage(WipeTask())
+            corners = [tool_at(f"on the corner {place}", [*REGION / 2 * side, 0.0]) for place, side in CORNERS.items()]
             target = Target.of_surface(*corners)
             if (facing := target.pose.rotation[:, 2] @ corners[0].rotation[:, 2]) < np.cos(MAX_TILT):
                 raise DeftouchError(
