@@ -39,8 +39,13 @@ def plain_logs(tmp_path_factory):
 def test_hidden_parameters_are_found_in_plain_logs_and_the_ranges_are_centred_on_them(
     plain_logs, tmp_path, capsys, drawn
 ):
-    out = tmp_path / "found.toml"
-    assert main(["calibrate", str(plain_logs), "--task", "peg", "--out", str(out), "--json"]) == 0
+    out, mapping = tmp_path / "found.toml", tmp_path / "mapping.toml"
+    assert "command_position" in " ".join(deftouch.calibrate(plain_logs, "peg", tmp_path / "less.toml")["notes"])
+    mapping.write_text("command_position = [9, 10, 11]\ncommand_orientation = [12, 13, 14, 15]")
+    assert (
+        main(["calibrate", str(plain_logs), "--task", "peg", "--out", str(out), "--mapping", str(mapping), "--json"])
+        == 0
+    )
     found, ranges = json.loads(capsys.readouterr().out), read_calibration(out)
     assert found["latency_ms"] == pytest.approx(45, abs=5)
     assert found["friction"] == pytest.approx(0.35, rel=0.2)

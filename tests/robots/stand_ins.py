@@ -6,6 +6,7 @@ import struct
 import threading
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from select import select
 from unittest.mock import patch
 
 import numpy as np
@@ -298,6 +299,8 @@ class NetFt:
 
     def send(self, wrench, status=0):
         if self._client is None:
+            if not select([self._socket], [], [], 0)[0]:
+                return
             request, self._client = self._socket.recvfrom(8)
             assert request == bytes.fromhex("1234 0002 00000000")
         self._count += 1
@@ -330,9 +333,7 @@ def standing_in(arm, folder, force_lines="", last_joint_limit=6.283, **setup):
             (folder / "arm.urdf").write_text(urdf(last_joint_limit))
             top += 'side = "B"\nurdf = "arm.urdf"\nflange_link = "tool0"\n'
             sensor = NetFt(closing)
-            bench.on_tick.append(
-                lambda: bench.ticks > 1 and sensor.send(transform_wrench(ATI_MOUNT.inverse(), bench.world.wrench))
-            )
+            bench.on_tick.append(lambda: sensor.send(transform_wrench(ATI_MOUNT.inverse(), bench.world.wrench)))
             force = f'driver = "ati"\naddress = "{LOOPBACK}"\nport = {sensor.port}\nhttp_port = {sensor.http_port}\n'
             force += "position_mm = [0, 0, 20]\nrotation_deg = [0, 0, 90]\n"
         (path := folder / "robot.toml").write_text(

@@ -56,9 +56,16 @@ class _Log:
         self.moved, self.heights = np.diff(path, axis=0), path[1:, 2]
         self.force = as_observed(self.sensed, self.clock, self.window)[1:]
         self.free, self.touching = _lasting(norm(self.force) < FREE_FORCE), _lasting(norm(self.force) > CONTACT_FORCE)
-        self.command, self.setpoint = streams.get("command"), streams.get("setpoint")
+        self.command, self.setpoint, self.goal = (streams.get(name) for name in ("command", "setpoint", "goal"))
         if self.command is not None:
             self._integrate(self.setpoint or self.command)
+
+    def window_of(self, times: Array) -> Array:
+        return (np.searchsorted(self.clock, times - 1e-6) - 1).clip(0, len(self.free) - 1)
+
+    def free_poses(self) -> Stream:
+        chosen = self.free[self.window_of(self.pose.time)]
+        return Stream(self.pose.time[chosen], self.pose.values[chosen])
 
     def commanded(self, times: Array, latency: float, feedback_delay: float, gain: float) -> Array:
         """Where the admittance has sent the arm by these times, from where it began."""
@@ -100,6 +107,17 @@ def identify(episodes: Sequence[Episode], gains: Gains) -> Fitted:
     )
 
 
+def tracking_lag(pairs: Sequence[tuple[Stream, Stream]]) -> tuple[float, float]:
+    """The delay that best lays goals on poses, less the tick that any arm takes, and the worst miss that is left."""
+
+    def misses(delay: float) -> Array:
+        gaps = [interpolated(goal, pose.time - delay + 1e-4)[:, :3] - pose.values[:, :3] for goal, pose in pairs]
+        return np.concatenate([norm(gap - np.median(gap, axis=0)) for gap in gaps])
+
+    best = min(np.arange(0.0, MAX_LATENCY, FINE_STEP).tolist(), key=lambda delay: misses(delay).sum())
+    return max(best - typical_step(pairs[0][0].time), 0.0), float(misses(best).max())
+
+
 def _response(logs: Sequence[_Log]) -> tuple[float, float, float] | None:
     """The latency, the delay of the feedback and the gain that best explain the motion through free space."""
     if sum(int((norm(log.moved[log.free]) > 5 * POSITION_SCATTER).sum()) for log in logs) < LEAST_WINDOWS:
@@ -112,6 +130,10 @@ def _response(logs: Sequence[_Log]) -> tuple[float, float, float] | None:
         ]
         return np.concatenate(steps).ravel() / POSITION_SCATTER
 
+    if tracked := [(log.goal, log.free_poses()) for log in logs if log.goal is not None and log.free.any()]:
+        lag = tracking_lag(tracked)[0]  # Our own logs show it directly.
+        fit = scipy.optimize.least_squares(lambda gain: misses((lag, lag, gain[0])), [1.0], loss="soft_l1")
+        return lag, lag, float(fit.x[0])
     first = min(np.arange(0.0, MAX_LATENCY, 0.01), key=lambda latency: np.abs(misses((latency, 0.0, 1.0))).sum())
     bounds = ([-INERTIA_TIME, -INERTIA_TIME, 0.3], [MAX_LATENCY, MAX_LATENCY, 3.0])
     fit = scipy.optimize.least_squares(
@@ -163,7 +185,7 @@ def _scatter(log: _Log) -> Array:
     """Sizes of the noise, from differences between samples in free space, across the tool's own inertial forces."""
     before = np.diff(log.moved, axis=0, prepend=log.moved[:1])
     across = np.cross(before, np.roll(before, -1, axis=0) + np.roll(before, 1, axis=0))
-    window = (np.searchsorted(log.clock, log.sensed.time[1:] - 1e-6) - 1).clip(0, len(across) - 1)
+    window = log.window_of(log.sensed.time[1:])
     # Inside a socket, a light rub would pass for noise.
     chosen = (log.free & (log.heights > 0) & (norm(across) > 0))[window]
     way = across[window[chosen]]

@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from deftouch.contact.resampling import interpolated
 from deftouch.contact.sensor_fit import fit_axes, fit_payload
+from deftouch.control.identification import tracking_lag
 from deftouch.control.servo import Job
 from deftouch.control.travel import glide, hold, travel_control
 from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec, Gains, Limits
 from deftouch.core.devices import Stopped
-from deftouch.core.episode import Episode
 from deftouch.core.pose import Pose
 from deftouch.core.signals import TACTILE_SHAPE
 from deftouch.data.journal import read_journal, write_labels
@@ -124,7 +123,8 @@ class Conformance:
                 robot.link.call("halt")
             finally:
                 robot.link.call("close_log")
-            latency, missed = _lag_of(read_journal(Path(scratch)), robot.link.tick_time)
+            streams = read_journal(Path(scratch)).streams
+        latency, missed = tracking_lag([(streams["goal"], streams["pose"])])
         halted = self._status(SETTLE_TIME / 2).tool
         crept = float(norm(self._status(SETTLE_TIME).tool.position - halted.position))
         self.measured["latency_ms"] = latency * 1e3
@@ -169,11 +169,3 @@ class Conformance:
 
     def _note(self, name: str, passed: Any, found: str) -> None:
         self.tests.append({"name": name, "passed": bool(passed), "found": found})
-
-
-def _lag_of(log: Episode, tick: float) -> tuple[float, float]:
-    """The delay that best lays the goals on the poses, less the tick that any arm takes, and the miss that is left."""
-    pose, goal, delays = log.streams["pose"], log.streams["goal"], np.arange(0.0, 0.2, 0.001)
-    misses = [norm(interpolated(goal, pose.time - delay + 1e-4)[:, :3] - pose.values[:, :3]) for delay in delays]
-    best = int(np.square(misses).sum(axis=1).argmin())
-    return max(float(delays[best]) - tick, 0.0), float(misses[best].max())

@@ -35,7 +35,7 @@ SHARES = {"friction": 0.25, "stiffness_scale": 0.25, "sensor_noise_n": 0.5}
 LATENCY_SPREAD_MS = 25.0
 """How far each range reaches on either side of what was measured."""
 MISSING = {
-    "latency_ms": "The latency needs commands, and motion through free space.",
+    "latency_ms": "The latency needs motion through free space, and commands, which a mapping file names with command_position.",
     "friction": "The friction needs the tool to slide over a level face while it presses.",
     "sensor_noise_n": "The noise needs moments out of contact.",
 }
@@ -86,7 +86,7 @@ def _usable(recordings: Recordings, task: Task, progress: Progress) -> tuple[lis
     """Tared, and in the target's frame. The task takes on the gains that the logs say they were made with."""
     every = list(islice(recordings.each(progress, "reading", cameras=False), MAX_LOGS + 1))
     notes = [f"The first {MAX_LOGS} episodes are used."] * (len(every) > MAX_LOGS)
-    wanted = ("pose", "wrench", "command", "setpoint")
+    wanted = ("pose", "wrench", "command", "setpoint", "goal")
     episodes = [
         replace(one, streams={name: one.streams[name] for name in wanted if name in one.streams})
         for one in every[:MAX_LOGS]
