@@ -1,6 +1,6 @@
 """Measures the robot figures in docs/results.md, on an injected clock, through the tests' stand-ins for the SDKs.
 
-python benchmarks/robots.py drivers|horizontal|cycles|calibration [SEED]
+python benchmarks/robots.py drivers|horizontal|slow|cycles|calibration [SEED]
 """
 
 import sys
@@ -25,7 +25,7 @@ from deftouch.sim.tasks.wipe import WipeTask
 sys.path.insert(0, str(ROOT / "tests/robots"))
 from stand_ins import ARMS, connected
 
-PEG_TRIALS, WIPE_TRIALS, HORIZONTAL_TRIALS, CYCLES = 50, 24, 100, 500
+PEG_TRIALS, WIPE_TRIALS, HORIZONTAL_TRIALS, SLOW_TRIALS, CYCLES = 50, 24, 100, 20, 500
 HIDDEN = ((0, 0.3, 1.0, 1.0), (12, 0.9, 0.6, 2.0), (37, 0.55, 1.0, 1.0), (63, 0.2, 2.0, 0.5), (90, 0.7, 1.0, 3.0))
 """Latency [ms], friction, and the rigidity and sensor noise of the rig, against the usual."""
 
@@ -43,12 +43,12 @@ def trials(arm: str, task: str, count: int, seed: int, **setup: Any) -> dict[str
                 robot.reset()
             unloaded.append(bench.world.wrench[:3])
         summary = robot.result.summary()
-    kept = ("episodes", "successes", "ci95", "median_peak_force_n", "median_time_s", "failures", "force_mae_n")
-    row = {key: summary[key] for key in kept if key in summary}
-    return row | {
-        "drift_n": float(np.linalg.norm(unloaded[-1] - unloaded[0])),
-        "minutes": bench.ticks * bench.world.tick / 60,
-    }
+    row = {key: summary[key] for key in ("episodes", "successes", "ci95", "median_time_s", "failures")}
+    row["median_peak_force_n"] = float(np.median([trial["true_peak_force_n"] for trial in summary["trials"]]))
+    agreeing = [trial["success"] for trial in summary["trials"] if trial["verified"]]
+    row |= {"verified": sum(agreeing), "verified_failures": len(agreeing) - sum(agreeing)}
+    row |= {"force_mae_n": summary.get("force_mae_n"), "minutes": bench.ticks * bench.world.tick / 60}
+    return row | {"drift_n": float(np.linalg.norm(unloaded[-1] - unloaded[0]))}
 
 
 def calibration(seed: int, latency: float, friction: float, rigidity: float, noise: float) -> dict[str, Any]:
@@ -81,6 +81,15 @@ def measure(group: str, seed: int) -> None:
         "horizontal": {
             "peg through xarm, socket horizontal": partial(trials, "xarm", "peg", HORIZONTAL_TRIALS, seed, tilt_deg=90)
         },
+        "slow": {
+            "peg through ur, lagging by its 30 ms lookahead": partial(
+                trials, "ur", "peg", SLOW_TRIALS, seed, lagging=True
+            ),
+            **{
+                f"{task} through xarm, {delay} ms late": partial(trials, "xarm", task, count, seed, latency_ms=delay)
+                for task, count, delay in (("peg", SLOW_TRIALS, 10), ("peg", SLOW_TRIALS, 25), ("wipe", 12, 25))
+            },
+        },
         "cycles": {f"peg through xarm, {CYCLES} cycles": partial(trials, "xarm", "peg", CYCLES, seed)},
         "calibration": {str(hidden): partial(calibration, seed, *hidden) for hidden in HIDDEN},
     }
@@ -92,7 +101,7 @@ def measure(group: str, seed: int) -> None:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case [group, *seed] if group in ("drivers", "horizontal", "cycles", "calibration"):
+        case [group, *seed] if group in ("drivers", "horizontal", "slow", "cycles", "calibration"):
             measure(group, int(seed[0]) if seed else SEED)
         case _:
             raise SystemExit(__doc__)

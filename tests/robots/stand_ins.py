@@ -43,6 +43,8 @@ class Bench:
 
     def __init__(self, world):
         self.world, self.sent, self.fault, self.ticks = world, [], 0, 0
+        self.lagging = False
+        """Whether a UR lags by its lookahead, which the `arm` rig does not."""
         self.guided, self.hand, self.on_tick, self.clock = False, None, [], SteppedClock()
 
     def tick(self):
@@ -156,6 +158,7 @@ class UrControl:
 
     def __init__(self, bench, hostname):
         self._bench, self._patience, self._kicked = bench, None, bench.ticks
+        self._aim = None
         bench.sent.append("upload script")
 
     def getTCPOffset(self):
@@ -179,7 +182,10 @@ class UrControl:
         assert 0.03 <= lookahead <= 0.2
         assert 100 <= gain <= 2000
         if running := self.kickWatchdog():
-            self._bench.world.move_flange(Pose.at(pose[:3], pose[3:]) @ self.TCP.inverse())
+            # The lookahead smooths the path, and so the arm lags by as much.
+            goal, aim = Pose.at(pose[:3], pose[3:]) @ self.TCP.inverse(), self._aim or self._bench.world.flange
+            self._aim = aim.moved(aim.error_to(goal) * time / (time + lookahead * self._bench.lagging))
+            self._bench.world.move_flange(self._aim)
         return running
 
     def teachMode(self):
@@ -309,9 +315,10 @@ class NetFt:
 
 
 @contextmanager
-def standing_in(arm, folder, force_lines="", last_joint_limit=6.283, **setup):
+def standing_in(arm, folder, force_lines="", last_joint_limit=6.283, lagging=False, **setup):
     """Gives the robot file of an arm whose SDK is replaced, and the bench behind it."""
     bench = Bench(World(Setup(**setup), tick=0.004 if arm == "ur" else 0.005))
+    bench.lagging = lagging
     with ExitStack() as closing:
         for module, name, stand_in in (
             (xarm.wrapper, "XArmAPI", XArmApi),

@@ -76,6 +76,12 @@ def test_a_part_that_will_not_come_out_is_pulled_with_no_more_than_the_limit(tmp
     assert -14 < deftouch.read(outcome.episode).streams["retreat_wrench"].values[:, 2].min() < -9
 
 
+def test_an_order_to_grip_is_sent_even_to_fingers_that_seem_closed(tmp_path):
+    with connected("xarm", tmp_path) as (robot, bench):
+        robot.grip(closed=True)
+    assert "grip 0" in bench.sent
+
+
 def test_the_robots_own_limits_hold_where_they_are_tighter_than_the_bundles(sim):
     lines = "[limits]\nforce_n = 20\nworkspace_low_mm = [100, -400, 90]\nworkspace_high_mm = [850, 12, 800]\n"
 

@@ -30,7 +30,7 @@ from deftouch.sim.rigs.xarm7 import flange_at
 
 @pytest.mark.parametrize("arm", ARMS)
 def test_the_shipped_peg_and_wipe_work_through_each_arm(arm, tmp_path, force_log):
-    with connected(arm, tmp_path, seed=100, tilt_deg=90 * (arm == "xarm")) as (robot, bench):
+    with connected(arm, tmp_path, seed=100, tilt_deg=90 * (arm == "xarm"), lagging=True) as (robot, bench):
         peg = robot.run("peg")
         assert (peg.success, peg.row["insertion_verified"]) == (True, True)
         assert peg.depth_mm == pytest.approx(25, abs=3)
@@ -45,6 +45,7 @@ def test_each_arm_passes_the_conformance_tests(arm, tmp_path):
     with standing_in(arm, tmp_path, latency_ms=20) as (path, bench):
         found = deftouch.check_robot(path, tell=print, clock=bench.clock, world=bench.world)
     assert (found["problems"], found["force_lines"]) == ([], [])
+    assert "strikes hard" in found["warnings"][0]
     assert found["latency_ms"] == pytest.approx(20, abs=2)
     assert found["payload_kg"] == pytest.approx(0.819, abs=0.03)
     assert found["payload_centre_mm"] == pytest.approx([0, 0, 62], abs=4)
@@ -56,6 +57,13 @@ def test_check_finds_a_turned_sensor_of_the_wrong_sign_and_says_what_to_write(tm
         found = deftouch.check_robot(path, tell=print, clock=bench.clock, world=bench.world)
     assert not found["ok"]
     assert found["force_lines"] == ["sign = 1", "rotation_deg = [0.0, 0.0, 90.0]"]
+
+
+def test_check_moves_nothing_if_the_sensor_feels_no_push(tmp_path, monkeypatch):
+    monkeypatch.setattr("deftouch.robots.conformance.PUSH_TIMEOUT", 1.0)
+    with standing_in("xarm", tmp_path) as (path, bench):
+        assert "no push" in deftouch.check_robot(path, tell=print, clock=bench.clock)["problems"][0]
+    assert bench.sent == ["set_ft_sensor_enable"]
 
 
 def test_a_driver_of_another_package_is_found_by_its_entry_point_and_held_to_the_same_tests(tmp_path, monkeypatch):

@@ -101,9 +101,10 @@ def test_a_dead_or_hung_server_ends_the_run(folder, number, cause):
     require_relieved(deftouch.read(folder / "run"), cause)
 
 
-def test_a_dead_servo_ends_the_run_with_its_log(folder):
+@pytest.mark.parametrize(("number", "cause"), [(signal.SIGKILL, "servo_died"), (signal.SIGTERM, "interrupted")])
+def test_a_servo_that_is_ended_ends_the_run_with_its_log(folder, number, cause):
     with command(folder, "run", "actors:pressing", *RUN) as process:
         wait_until((folder / "cue").exists)
-        os.kill(servo_of(process), signal.SIGKILL)
-        assert json.loads(process.communicate(timeout=60)[0])["stopped"] == "servo_died"
-    assert deftouch.read(folder / "run").labels["result"]["cause"] == "servo_died"
+        os.kill(servo_of(process), number)
+        assert json.loads(process.communicate(timeout=60)[0])["stopped"] == cause
+    assert deftouch.read(folder / "run").labels["result"]["cause"] == cause

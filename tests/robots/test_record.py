@@ -15,6 +15,7 @@ from websockets.sync.client import connect
 import deftouch
 from deftouch.core.clock import WallClock
 from deftouch.core.pose import Pose
+from deftouch.robots.teleop.console import Console
 
 DEVICES = """
 window.pulses = [];
@@ -143,6 +144,22 @@ def test_redo_keeps_what_it_takes_back_and_a_kill_in_contact_loses_nothing(tmp_p
     assert cut.labels["result"]["cause"] == "caller_died"
     assert np.linalg.norm(cut.streams["wrench"].values[-1, :3]) < 2 < 8 < cut.streams["wrench"].values[:, 2].max() + 3
     assert "wrench" in deftouch.read(tmp_path / "demos/.redone/000000").streams
+
+
+@pytest.mark.parametrize(
+    ("phase", "order", "taken"),
+    [
+        ("ready", "start", True),
+        ("backing out", "start", False),
+        ("going to the start", "save", False),
+        ("going to the start", "finish", True),
+    ],
+)
+def test_a_key_pressed_while_the_arm_moves_by_itself_does_not_act_later(phase, order, taken):
+    console = Console(print, dict, "")
+    console.phase = phase
+    console._take({"order": order})  # noqa: SLF001
+    assert console.orders.qsize() == taken
 
 
 @pytest.mark.parametrize("arm", ["xarm", "ur"])

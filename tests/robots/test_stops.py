@@ -62,6 +62,8 @@ FAULTS = {
     "NaN ahead": ("xarm", "bad_action", answer(ahead=np.full((1, 4, 8), np.nan))),
     "misshapen action": ("xarm", "bad_action", answer(grip=np.ones(3))),
     "NaN grip": ("xarm", "bad_action", answer(grip=np.array([np.nan]))),
+    "notes of text": ("xarm", "bad_action", answer(notes={"mood": ["calm"]})),
+    "a note in a stream's place": ("xarm", "bad_action", answer(notes={"wrench": np.zeros(1)})),
     "dead policy": ("xarm", "policy_failed", lambda *_: 1 / 0),
     "over-force": ("xarm", "over_force", lambda robot, bench, *_: bench.world.push_tool(np.array([45.0, 0, 0]))),
     "frozen sensor": ("xarm", "sensor_frozen", each_tick(lambda world, first: setattr(world, "wrench", first))),
@@ -170,7 +172,7 @@ def test_a_pose_that_freezes_while_the_arm_moves_cannot_run_the_arm_away(tmp_pat
 def test_a_sensor_of_the_wrong_sign_does_not_make_the_relief_press_on(tmp_path):
     with connected("xarm", tmp_path, "sign = -1\n", seed=100) as (robot, bench):
         outcome = robot.run("peg")
-        assert outcome.cause == "over_force"
+        assert (outcome.cause, outcome.peak_force_n > 40) == ("over_force", True)
         assert np.linalg.norm(deftouch.read(outcome.episode).streams["wrench"].values[-1, :3]) < 2
         assert bench.world.rig.peak_force[0] < 80
 
@@ -185,6 +187,15 @@ def test_a_stop_keeps_the_gripper_shut_even_if_the_same_action_opens_it(tmp_path
         with pytest.raises(DeftouchError, match="stopped"):
             robot.grip(closed=False)
     assert not [call for call in bench.sent if call.startswith("grip")]
+
+
+def test_an_error_in_the_callers_own_code_counts_as_a_failure_and_a_reset_recovers(tmp_path):
+    with connected("xarm", tmp_path, seed=100) as (robot, _):
+        with pytest.raises(ZeroDivisionError):
+            robot.run(Press(), task="peg", progress=lambda stage, *_: stage == "policy" and 1 / 0)
+        robot.reset()
+        robot.run(Press(lambda action: replace(action, grip=[1.0], done=[True])), task="peg")
+        assert robot.result.summary()["failures"] == {"interrupted": 1, "missed_hole": 1}
 
 
 def test_a_full_disk_stops_the_arm_and_says_so(tmp_path, monkeypatch):

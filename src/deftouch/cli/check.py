@@ -34,6 +34,7 @@ def _check_robot(robot: str, still: bool, yes: bool, json: bool) -> None:
             robot, tell=tell, confirm=partial(confirm, yes=yes), still=still, progress=progress
         )
     lines = [f"{'ok' if test['passed'] else 'FAILED':7}{test['name']}: {test['found']}" for test in summary["tests"]]
+    lines += [f"Warning: {warning}" for warning in summary["warnings"]]
     if summary["force_lines"]:
         lines += ["Put these lines under [force], and check again:", *summary["force_lines"]]
     if not summary["ok"]:

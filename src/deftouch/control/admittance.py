@@ -34,8 +34,11 @@ class Admittance:
         """Go on from where a limit has held the arm."""
         self._command[ids] = pose
 
-    def advance(self, ids: Array, setpoint: Pose, measured: Pose, wrench: Array) -> Pose:
-        load = self._stiffness * measured.error_to(setpoint) + rotate_wrench(measured.rotation, wrench)
+    def advance(
+        self, ids: Array, setpoint: Pose, measured: Pose, wrench: Array, heaviness: Array | float = 1.0
+    ) -> Pose:
+        """`heaviness` scales the mass and the damping of each axis, which leaves every force at rest as it was."""
+        load = (self._stiffness * measured.error_to(setpoint) + rotate_wrench(measured.rotation, wrench)) / heaviness
         self._twist[ids] += (load / self._damping - self._twist[ids]) * self._tick / (self._tick + self._inertia_time)
         self._command[ids] = self._command[ids].moved(self._twist[ids] * self._tick)
         return self._command[ids]

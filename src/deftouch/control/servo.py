@@ -1,5 +1,6 @@
 """What happens at an arm's own rate: the timeline, the guard and the admittance."""
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,15 +8,19 @@ import numpy as np
 from deftouch.control.admittance import Admittance
 from deftouch.control.guard import Guard
 from deftouch.control.relief import Relief
+from deftouch.control.ringing import Ringing
 from deftouch.control.timeline import Chunk, Timeline
 from deftouch.core.arrays import Array
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.devices import Stopped
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
+from deftouch.core.wrench import rotate_wrench
 
 LIFTING_GIVE, HELD_GIVE = 1 / 2500, 1 / 10_000
 """A soft eraser's give, and an arm's own, which is all that a tool on a thread or a knob may be lifted by [m/N]."""
+TRAIL_TIME = 0.4
+"""How far back a relief can retrace [s]."""
 _ONE, _GOING = np.arange(1), np.zeros(1, bool)
 
 
@@ -44,6 +49,7 @@ class Servo:
         self._guard = Guard(job.control, 1, tick=tick)
         self._admittance = Admittance(job.control, tick, 1)
         self._admittance.reset(_ONE, goal)
+        self._ringing, self._trail = Ringing(tick), deque([goal], round(TRAIL_TIME / tick))
         self.sent = Action(pose, np.array([grip]), _GOING)
         self.release(pose, now)
 
@@ -65,11 +71,17 @@ class Servo:
         if self._guard.tripped[0]:
             raise Stopped(self._guard.cause[0], f"The force was {force:.1f} N.")
         self.sent = sent
-        self.goal = self._admittance.advance(_ONE, sent.setpoint, pose, wrench[None] * self._job.compliant)
+        self._trail.append(self.goal)
+        felt = wrench * self._job.compliant
+        heaviness = self._ringing.heaviness(rotate_wrench(pose.rotation[0], felt))
+        self.goal = self._admittance.advance(_ONE, sent.setpoint, pose, felt[None], heaviness)
 
     def restrain(self, goal: Pose) -> None:
         self.goal = goal
         self._admittance.restrain(_ONE, goal)
 
-    def relief(self, wrench: Array) -> Relief | None:
-        return Relief(self._job.control, self._tick, self.goal, wrench, self._job.give) if self._job.compliant else None
+    def relief(self, wrench: Array) -> Relief:
+        relief = Relief(self._job.control, self._tick, self.goal, self._trail[0], wrench, self._job.give)
+        if not self._job.compliant:
+            relief.go_back()
+        return relief

@@ -46,9 +46,11 @@ class Journal:
     def label(self, labels: dict[str, Any]) -> None:
         self._labels.append(labels)
 
-    def close(self) -> None:
+    def close(self, timeout: float | None = None) -> bool:
+        """Returns whether the last of it has been written."""
         self._closing.set()
-        self._thread.join()
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
 
     def _write(self) -> None:
         writers: dict[str, tuple[Any, Any]] = {}

@@ -76,7 +76,7 @@ def load_episode(folder: Path, *, cameras: bool = True) -> Episode:
             )
         labels = dict(manifest["labels"])
         layouts = {name: (tuple(s["shape"]), np.dtype(s["dtype"])) for name, s in manifest["streams"].items()}
-        _check_stream_names(layouts)
+        check_stream_names(layouts)
         streams = {}
         for name, (shape, dtype) in layouts.items():
             file = folder / f"{name}.parquet"
@@ -107,7 +107,7 @@ def list_episodes(dataset: Path) -> list[Path]:
     return folders
 
 
-def _check_stream_names(names: Collection[str]) -> None:
+def check_stream_names(names: Collection[str]) -> None:
     for name in names:
         if not _STREAM_NAME.fullmatch(name):
             raise DeftouchError(
@@ -119,7 +119,7 @@ def _check_stream_names(names: Collection[str]) -> None:
 
 
 def _manifest_text(episode: Episode) -> str:
-    _check_stream_names(episode.streams)
+    check_stream_names(episode.streams)
     streams: dict[str, Any] = {}
     for name, stream in episode.streams.items():
         if stream.values.dtype.kind not in "biuf" or stream.values.itemsize > 8 or not stream.values.size:

@@ -30,17 +30,15 @@ class Felt:
     def __init__(self, period: float) -> None:
         self._period = period
         self._rows: list[Array] = []
+        self.depth, self.peak_force = 0.0, 0.0
 
     def record(self, observation: Observation, asked: Action, sent: Action, active: Array) -> None:
-        force = norm(observation.wrench[0, :3])
-        self._rows.append(
-            np.r_[observation.pose.position[0], observation.pose.yaw(), force, sent.grip, observation.peak_force]
+        position = observation.pose.position[0]
+        self._rows.append(np.r_[position, observation.pose.yaw(), norm(observation.wrench[0, :3]), sent.grip])
+        self.depth, self.peak_force = (
+            round(float(-position[2]), 6),
+            max(self.peak_force, float(observation.peak_force[0])),
         )
-
-    def measures(self) -> dict[str, float]:
-        """`depth_mm` is how far below the target the tool ended."""
-        rows = np.array(self._rows or [np.zeros(7)])
-        return {"peak_force_n": float(rows[:, 6].max()), "depth_mm": round(float(-rows[-1, 2]) * 1e3, 3)}
 
     def verdict(self, task: str, prompt: Prompt | None) -> dict[str, Any]:
         """The 'cause' of a prompted task's failure, or '', and its scores."""

@@ -29,7 +29,8 @@ WATCH_TIME, SETTLE_TIME = 1.0, 0.5
 NUDGE, TILT = 0.003, np.radians(15.0)
 STOP_FORCE = 25.0
 LEAST_RATE_SHARE, LEAST_FORCE_RATE, MOST_NOISE = 0.9, 100.0, 1.0
-STILL_WITHIN, MOST_LATENCY, MOST_MISFIT = 0.0005, 0.035, 0.5
+STILL_WITHIN, MOST_MISFIT = 0.0005, 0.5
+GOOD_LATENCY, MOST_LATENCY = 0.012, 0.04
 PUSH_FORCE, PUSH_TIMEOUT, PUSH_WITHIN = 4.0, 30.0, np.radians(30.0)
 PUSHES = ("along the base's +x", "along the base's +y", "along the base's +z")
 _POSES = TILT * np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 0, 0]])
@@ -45,6 +46,7 @@ class Conformance:
         self.measured: dict[str, Any] = {}
         self.tests: list[dict[str, Any]] = []
         self.lines: list[str] = []
+        self.warnings: list[str] = []
         limits = Limits(0.0, min(0.05, spec.limits.speed), 0.02, 0.2, (0.0,) * 3, (0.0,) * 3)
         stiff = ControlSpec(0.05, Gains(1000.0, 200.0, 15.0, 3.0), limits)
         self._control = travel_control(stiff, min(STOP_FORCE, spec.limits.force))
@@ -81,7 +83,8 @@ class Conformance:
             )
             self._note(name, sound and frame_rate >= 2, f"{frame.shape} at {frame_rate:.0f} Hz")
 
-    def push_tool(self, push: Push) -> None:
+    def push_tool(self, push: Push) -> bool:
+        """Returns whether the sensor feels force at all, and so can guard a move."""
         read, flange = [], (self._status().tool @ self._spec.tool.inverse()).rotation
         for words, way in zip(PUSHES, np.eye(3), strict=True):
             rest = self._status(SETTLE_TIME).raw.mean(axis=0)
@@ -89,7 +92,8 @@ class Conformance:
             felt = self._await_force(rest, pushed=True)
             push("Let go.", 0 * way)
             if felt is None or self._await_force(rest, pushed=False) is None:
-                return self._note("axes and sign", False, f"no push {words} began and ended within {PUSH_TIMEOUT:g} s")
+                self._note("axes and sign", False, f"no push {words} began and ended within {PUSH_TIMEOUT:g} s")
+                return False
             read.append(felt / norm(felt))
         worst = float(np.arccos(np.clip(np.diag(read @ (flange @ self._spec.force.mount.rotation).T).min(), -1, 1)))
         self.measured["push_error_deg"] = float(np.degrees(worst))
@@ -97,7 +101,7 @@ class Conformance:
         if worst >= PUSH_WITHIN:
             sign, angles = fit_axes(flange, self._spec.force.sign * np.array(read))
             self.lines += [f"sign = {sign}", f"rotation_deg = {angles.tolist()}"]
-        return None
+        return True
 
     def move(self) -> None:
         robot, home = self._robot, self._status(SETTLE_TIME).tool
@@ -122,7 +126,7 @@ class Conformance:
                     hold(robot, job.control, Pose.at([[0.0, 0.0, height]]), SETTLE_TIME)
                 robot.link.call("halt")
             finally:
-                robot.link.call("close_log")
+                robot.close_log()
             streams = read_journal(Path(scratch)).streams
         latency, missed = tracking_lag([(streams["goal"], streams["pose"])])
         halted = self._status(SETTLE_TIME / 2).tool
@@ -131,6 +135,10 @@ class Conformance:
         self._note("start", jumped < STILL_WITHIN, f"moves {jumped * 1e3:.2f} mm as it starts")
         self._note("following", missed < STILL_WITHIN, f"within {missed * 1e3:.2f} mm of its goals")
         self._note("latency", latency <= MOST_LATENCY, f"{latency * 1e3:.0f} ms beyond one tick")
+        if GOOD_LATENCY < latency <= MOST_LATENCY:
+            self.warnings.append(
+                f"With {latency * 1e3:.0f} ms of latency, a rigid part strikes hard, and may trip the force limit."
+            )
         self._note("halt", crept < STILL_WITHIN, f"moves {crept * 1e3:.2f} mm after a halt")
 
     def _weigh(self, job: Job) -> None:

@@ -27,10 +27,15 @@ class Gripping:
     def notice(self) -> None:
         """Take the fingers as they stand, since someone else may have moved them."""
         self.closed = self._sent = self.opening < self._gripper.max_opening - OPEN_WITHIN
+        self._insisted = False
+
+    def order(self, closed: bool) -> None:
+        """Sent even if the fingers seem to stand so already."""
+        self.closed, self._insisted = closed, True
 
     def drop_opening(self) -> None:
         """At a stop, forget an order to open that has not gone out yet."""
-        self.closed = self.closed or self._sent
+        self.closed, self._insisted = self.closed or self._sent, False
 
     def tick(self, now: float) -> bool:
         """Whether `opening` is due to be logged."""
@@ -47,9 +52,10 @@ class Gripping:
     def poll(self) -> None:
         try:
             with faulting("gripper_fault"):
-                if (closed := self.closed) != self._sent:
-                    self._sent = closed
+                if (closed := self.closed) != self._sent or self._insisted:
+                    self._insisted = False
                     self._gripper.grip(closed)
+                    self._sent = closed
                 self.opening = min(float(self._gripper.read_opening()), self._gripper.max_opening)
             self._fault, self._answered = None, time.monotonic()
         except Stopped as fault:

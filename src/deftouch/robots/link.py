@@ -15,6 +15,7 @@ from deftouch.robots.station import Station
 
 QUICK_CALLS = ("observe", "follow", "release", "status")
 QUICK_TIMEOUT, SLOW_TIMEOUT = 5.0, 120.0
+UNRELIEVED = "The arm holds its last goal, and may still be pressing."
 
 
 class Link(Protocol):
@@ -90,10 +91,10 @@ class ProcessLink:
                 while answered != self._asked:  # Ctrl-C may have left an earlier answer unread.
                     if not self._calls.poll(QUICK_TIMEOUT if method in QUICK_CALLS else SLOW_TIMEOUT):
                         self._process.kill()
-                        raise Stopped("servo_died", "The servo's process hung, most likely inside a driver.")
+                        raise Stopped("servo_died", f"It hung, most likely inside a driver. {UNRELIEVED}")
                     answered, error, result = self._calls.recv()
             except (OSError, EOFError) as broken:
-                raise Stopped("servo_died", "The servo's process has ended.") from broken
+                raise Stopped("servo_died", UNRELIEVED) from broken
         if error is not None:
             raise error
         return result

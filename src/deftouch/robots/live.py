@@ -1,5 +1,6 @@
 """A station as the control loop's `Robot`: a batch of one, paced by a clock."""
 
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from deftouch.core.signals import CAMERA_PREFIX, Action, Observation
 from deftouch.robots.feeds import TACTILE, Feeds
 from deftouch.robots.link import Link
 
-AT_REST_POLL = 0.02
+AT_REST_POLL, LOG_POLL = 0.02, 0.002
 
 
 class LiveRobot:
@@ -74,6 +75,12 @@ class LiveRobot:
         except Stopped as gone:
             return gone
         return status.stop or stop
+
+    def close_log(self) -> Exception | None:
+        """Returns why any of the station's log could not be written."""
+        while not (closed := self.link.call("close_log"))[0]:
+            time.sleep(LOG_POLL)
+        return closed[1]
 
     def _wait(self, moment: float) -> None:
         self.link.clock.sleep_until(moment)

@@ -53,13 +53,9 @@ class Logbook:
             raise DeftouchError(f"Cannot write {self.folder}: {error}. What had reached the disk can still be read.")
         return self.folder
 
-    def discard(self) -> None:
-        self._close()
-        shutil.rmtree(self.folder)
-
     def _close(self) -> Exception | None:
         self._feeds.journal, error = None, None
         self._journal.close()
         with suppress(Stopped):
-            error = self._robot.link.call("close_log")
+            error = self._robot.close_log()
         return error or self._journal.error

@@ -4,7 +4,7 @@ import gc
 import signal
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
 from types import FrameType
 from typing import Any
@@ -28,8 +28,9 @@ class _Keeper:
     def run(self) -> None:
         """Until the caller is gone and the arm is at rest."""
         station, due = self._station, time.monotonic()
-        while (self._pipes and not self._signalled) or station.moving:
+        while self._pipes or station.moving:
             if self._signalled:
+                self._signalled = False
                 station.stop("interrupted", "The servo's process was told to end.")
             station.tick(time.monotonic())
             # Ticks that were missed are not made up, since a burst of them would be a lurch.
@@ -70,16 +71,14 @@ def main(calls: Connection, stops: Connection) -> None:
     # A collection over all that has been imported, or a thread's 5 ms turn, would each cost a tick.
     gc.freeze()
     sys.setswitchinterval(0.0005)
-    try:
+    with closing(station):
         station.tick(time.monotonic())
         calls.send((number, None, station.tick_time))
         _Keeper(station, calls, stops).run()
-    finally:
-        journal = station.journal
-        station.close()
-        if journal is not None:
-            with suppress(DeftouchError, OSError):  # It can still be read as it is.
-                finish_journal(journal.folder, cut_short(journal.folder))
+        orphan = station.journal
+    if orphan is not None:
+        with suppress(DeftouchError, OSError):  # It can still be read as it is.
+            finish_journal(orphan.folder, cut_short(orphan.folder))
 
 
 if __name__ == "__main__":

@@ -45,9 +45,11 @@ class Sensing:
         self._window = max(round(FORCE_WINDOW / self._tick), 1)
         self._last_sample, self._repeats = np.zeros(6), 0
         self._heard = self._changed = self._located = np.nan
+        self.brief_mean = np.zeros(6)
+        """The wrench over the last 10 ms."""
         self.tool = Pose.at(np.zeros(3))
         """Within the base."""
-        self.samples = 0
+        self.samples, self.peak_force = 0, 0.0
 
     def forgive_pause(self) -> None:
         """After a call that kept the ticks waiting."""
@@ -84,6 +86,8 @@ class Sensing:
         wrenches = self._compensator.compensate(_ONE, raw[None], self._up)[0]
         self._raw.append(raw.mean(axis=0))
         self._wrenches.append(wrenches.mean(axis=0))
+        self.brief_mean = sum(islice(reversed(self._wrenches), self._window), np.zeros(6)) / self._window
+        self.peak_force = max(self.peak_force, float(norm(self.brief_mean[:3])))
         return now - (now - since) / len(raw) * np.arange(len(raw))[::-1], raw, wrenches
 
     def tare(self) -> None:
@@ -91,16 +95,12 @@ class Sensing:
         raw = np.array(self._raw)[None]
         self._compensator.tare(_ONE, raw, self._up)
         self._wrenches.extend(self._compensator.compensate(_ONE, raw, self._up)[0])
+        self.brief_mean, self.peak_force = np.zeros(6), 0.0
 
     @property
     def wrench(self) -> Array:
         """This tick's."""
         return self._wrenches[-1]
-
-    @property
-    def brief_mean(self) -> Array:
-        """The wrench over the last 10 ms."""
-        return sum(islice(reversed(self._wrenches), self._window), np.zeros(6)) / self._window
 
     @property
     def raw(self) -> Array:

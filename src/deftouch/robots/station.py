@@ -39,6 +39,8 @@ class Status:
     """(ticks, 6): the force sensor's last moments."""
     samples: int
     """How many it has given in all."""
+    peak_force: float
+    """Over 10 ms, since the last tare."""
     ticks: int
     opening: float | None
     closed: bool
@@ -68,6 +70,7 @@ class Station:
         self._stop: Stopped | None = None
         self._trouble: Stopped | None = None
         self.journal: Journal | None = None
+        self._last_journal: Journal | None = None
         self.moving, self._fresh = False, False
         self._now, self._ticks, self._prefix = 0.0, 0, ""
         self._goal = Pose.at(np.zeros(3))
@@ -152,11 +155,11 @@ class Station:
             raise self._stop
         if self._gripping is None:
             raise DeftouchError("The robot file has no [gripper].")
-        self._gripping.closed = closed
+        self._gripping.order(closed)
 
     def status(self) -> Status:
         sensing, opening = self._sensing, None if self._gripping is None else self._gripping.opening
-        felt = sensing.over(0.05)[0], sensing.raw, sensing.samples
+        felt = sensing.over(0.05)[0], sensing.raw, sensing.samples, sensing.peak_force
         return Status(
             self._now,
             sensing.tool,
@@ -187,13 +190,10 @@ class Station:
     def prefix_log(self, prefix: str) -> None:
         self._prefix = prefix
 
-    def close_log(self) -> Exception | None:
-        """Returns why any of it could not be written."""
-        journal, self.journal = self.journal, None
-        if journal is None:
-            return None
-        journal.close()
-        return journal.error
+    def close_log(self) -> tuple[bool, Exception | None]:
+        """Whether it is all on the disk yet, which no tick may wait for, and why any could not be written."""
+        self._last_journal, self.journal = self.journal or self._last_journal, None
+        return (True, None) if self._last_journal is None else (self._last_journal.close(0.0), self._last_journal.error)
 
     def simulated(self) -> bool:
         return hasattr(self._driver, "world")
@@ -208,7 +208,8 @@ class Station:
 
     def close(self) -> None:
         self.halt()
-        self.close_log()
+        if (journal := self.journal or self._last_journal) is not None:
+            journal.close()
         self._closing.close()
 
     @property

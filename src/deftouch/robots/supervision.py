@@ -11,13 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from deftouch.core.arrays import Array
 from deftouch.core.devices import Stopped
+from deftouch.core.errors import DeftouchError
+from deftouch.core.pose import Pose
 from deftouch.core.protocols import Policy
 from deftouch.core.signals import Action, Observation
+from deftouch.data.store import check_stream_names
 from deftouch.robots.link import Link
 from deftouch.robots.live import LiveRobot
 
 POLL_PERIOD = 0.02
+LOGGED_NAMES = {"pose", "wrench", "raw_wrench", "command", "setpoint", "goal", "opening", "tactile", "trimmed"}
 
 
 class Supervised:
@@ -66,14 +71,25 @@ class Supervised:
 
 
 def well_formed(action: Any) -> Action:
-    if not isinstance(action, Action):
-        raise Stopped("bad_action", f"The policy returned {type(action).__name__}, and not an Action.")
-    shapes = [np.shape(one) for one in (action.setpoint.position, action.setpoint.rotation, action.grip, action.done)]
-    if shapes != [(1, 3), (1, 3, 3), (1,), (1,)] or (
-        action.ahead is not None and np.shape(action.ahead)[::2] != (1, 8)
-    ):
-        raise Stopped("bad_action", f"The action's arrays have the shapes {shapes}, which are not a batch of one.")
-    return replace(action, done=np.asarray(action.done, bool))
+    """With arrays where it had lists."""
+    try:
+        setpoint = Pose(_shaped(action.setpoint.position, 3), _shaped(action.setpoint.rotation, 3, 3))
+        ahead = None if action.ahead is None else np.array(action.ahead, float).reshape(1, -1, 8)
+        notes = {name: _shaped(values, *np.shape(values)[1:]) for name, values in action.notes.items()}
+        check_stream_names(notes)
+        if taken := notes.keys() & LOGGED_NAMES:
+            raise ValueError(f"a note may not be called {taken.pop()}")
+        return Action(setpoint, _shaped(action.grip), _shaped(action.done) != 0, notes, ahead)
+    except (AttributeError, TypeError, ValueError, DeftouchError) as error:
+        raise Stopped(
+            "bad_action", f"The policy did not return an Action of numbers, for a batch of one: {error}"
+        ) from error
+
+
+def _shaped(values: Any, *shape: int) -> Array:
+    if (numbers := np.array(values, float)).shape != (1, *shape) or not numbers.size:
+        raise ValueError(f"the shape {numbers.shape} is not {(1, *shape)}")
+    return numbers
 
 
 @contextmanager

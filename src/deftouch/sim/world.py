@@ -75,6 +75,7 @@ class World:
             require_choice("object", self.setup.object, task.unseen_objects)
         task = copy(task)
         task.time_limit = MAX_TRIAL_TIME
+        in_hand |= task.name == "wipe" and self.setup.tilt_deg > 0  # An eraser would slide off its ledge.
         self._in_hand = in_hand if self.setup.in_hand is None else self.setup.in_hand
         self.rig = ArmRig(task, 1, (0.0, 0.0), noisy=False, cameras=False, build=self._build)
         self._trials = 0
@@ -98,7 +99,7 @@ class World:
         rig, self._scoring = self.rig, not last
         row: dict[str, Any] = {
             "cause": str(rig.failure_causes(np.array([""]))[0]),
-            "peak_force_n": float(rig.peak_force[0]),
+            "true_peak_force_n": float(rig.peak_force[0]),
             "penetration_mm": float(rig.overlap[0]) * 1e3,
         }
         return row | (dict(rig.stage.scores(0, self._prompt)) if isinstance(rig.stage, PromptedStage) else {})

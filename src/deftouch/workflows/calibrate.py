@@ -35,7 +35,7 @@ SHARES = {"friction": 0.25, "stiffness_scale": 0.25, "sensor_noise_n": 0.5}
 LATENCY_SPREAD_MS = 25.0
 """How far each range reaches on either side of what was measured."""
 MISSING = {
-    "latency_ms": "The latency needs motion through free space, and commands, which a mapping file names with command_position.",
+    "latency_ms": "The latency needs free motion, and commands: name them in a mapping file, as command_position.",
     "friction": "The friction needs the tool to slide over a level face while it presses.",
     "sensor_noise_n": "The noise needs moments out of contact.",
 }

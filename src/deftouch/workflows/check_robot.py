@@ -46,14 +46,18 @@ def check_robot(
             ]
             require_consent(confirm, plan, session.world is not None)
             progress("check", 1, 3, "feeling for pushes")
-            tests.push_tool(push)
-            if session.world is None:
-                tell("Stand clear. The arm moves in five seconds.")
-                session.wait(5.0)
-            progress("check", 2, 3, "moving")
-            with session.moving():
-                tests.move()
+            if tests.push_tool(push):
+                if session.world is None:
+                    tell("Stand clear. The arm moves in five seconds.")
+                    session.wait(5.0)
+                progress("check", 2, 3, "moving")
+                with session.moving():
+                    tests.move()
         progress("check", 3, 3)
         problems = [f"{test['name']}: {test['found']}." for test in tests.tests if not test["passed"]]
         summary = {"robot": session.spec.arm.driver, "simulated": session.world is not None, "ok": not problems}
-        return summary | tests.measured | {"tests": tests.tests, "problems": problems, "force_lines": tests.lines}
+        return (
+            summary
+            | tests.measured
+            | {"tests": tests.tests, "problems": problems, "warnings": tests.warnings, "force_lines": tests.lines}
+        )

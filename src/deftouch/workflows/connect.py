@@ -1,7 +1,8 @@
 """A robot for a cell's controller, and for `deftouch run`."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -154,10 +155,14 @@ class Cell:
             raise DeftouchError("The robot is already running a trial.")
         try:
             order = policy if isinstance(policy, Order) else self.prepare(policy, prompt=prompt, task=task)
-            if release and self._session.spec.gripper is None:
-                raise DeftouchError("Releasing a part needs a [gripper] in the robot file.")
+            gripper = self._session.spec.gripper
+            if release and (
+                not gripper or gripper.driver == "fixed" or (self.simulated and not order.task.has_gripper)
+            ):
+                raise DeftouchError("Releasing a part needs a [gripper] that opens. A simulated assembly has none.")
             briefing = self._brief(order, target)
-            self._warm_up(order, briefing)
+            with _refusing_failure():
+                self._warm_up(order, briefing)
             return self._run(order, briefing, release, progress)
         finally:
             self._busy.release()
@@ -178,6 +183,7 @@ class Cell:
         with refusing_stops():
             self._session.link.call("grip", closed)
         self._session.wait(GRIP_TIME)
+        self._session.ready()
 
     def close(self) -> None:
         if self._busy.locked():
@@ -222,10 +228,22 @@ class Cell:
         self._notes = order.notes
         trial = Trial(session, briefing, order.policy, self.out / "episodes" / f"{len(self._rows):06d}", progress)
         with session.moving():
-            outcome = trial.run(release=release)
-            self._rows.append({"trial": len(self._rows)} | outcome.row)
-            self.result.save(self.out)
-        return outcome
+            try:
+                return trial.run(release=release)
+            finally:
+                if "verified" in trial.row:  # However it ended, it began.
+                    self._rows.append({"trial": len(self._rows)} | trial.row)
+                    self.result.save(self.out)
+
+
+@contextmanager
+def _refusing_failure() -> Iterator[None]:
+    try:
+        yield
+    except DeftouchError:
+        raise
+    except Exception as error:
+        raise DeftouchError(f"The policy failed before anything moved: {type(error).__name__}: {error}") from error
 
 
 def _new_run_folder() -> Path:

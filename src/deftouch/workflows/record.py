@@ -100,7 +100,7 @@ class Studio:
         self.console = Console(session.link.stop, self._state, behaviour)
         self.saved: list[Path] = []
         self.stopped = 0
-        self._phase, self._message = "ready", ""
+        self._message = ""
         self._brief()
 
     def plan(self) -> list[str]:
@@ -123,6 +123,7 @@ class Studio:
             except (DeftouchError, Stopped) as error:
                 self._message = str(error)
                 self._session.status()  # Ends the recording if the servo's process is gone.
+            self.console.phase = "ready"
 
     def _next_order(self) -> str:
         while True:
@@ -143,6 +144,7 @@ class Studio:
 
     def _demonstrate(self) -> None:
         session = self._session
+        self.console.phase = "getting ready"
         self._brief()
         self._folder.mkdir(parents=True, exist_ok=True)
         number = max((int(one.name) + 1 for one in self._folder.iterdir() if one.name.isdecimal()), default=0)
@@ -161,11 +163,11 @@ class Studio:
             else:
                 self._keep(log, order)
             finally:
-                self._phase, self.console.in_charge = "ready", self._guide
+                self.console.in_charge = self._guide
 
     def _steered(self, log: Logbook) -> str:
         session, robot, briefing = self._session, self._session.robot, self.briefing
-        self._phase = "going to the start"
+        self.console.phase = "going to the start"
         session.cycle.approach(briefing)
         robot.engage(briefing.work)
         turned = self._begin(log)
@@ -174,7 +176,7 @@ class Studio:
             raise Stopped(cause)
         robot.require_running()
         log.begin("retreat_")
-        self._phase = "backing out"
+        self.console.phase = "backing out"
         try:
             session.cycle.back_out(briefing, robot.turned - turned, release=False)
             session.link.call("halt")
@@ -185,7 +187,7 @@ class Studio:
     def _guided(self, log: Logbook) -> str:
         """The arm stays limp afterwards, to be taken back to the start."""
         session = self._session
-        self._phase = "taring"
+        self.console.phase = "taring"
         session.cycle.tare_at_rest()
         session.robot.engage(replace(self.briefing.work, guided=True))
         self._begin(log)
@@ -197,18 +199,16 @@ class Studio:
         return self._ending
 
     def _begin(self, log: Logbook) -> float:
-        with suppress(queue.Empty):
-            self.console.orders.get_nowait()
         log.begin("")
         if self._session.world is not None:
             self._session.world.begin_scoring(None)
-        self._phase, self._ending = "recording", "save"
+        self.console.phase, self._ending = "recording", "save"
         return self._session.robot.turned
 
     def _has_ended(self) -> bool:
         with suppress(queue.Empty):
             if (order := self.console.orders.get_nowait()) in ("save", "redo", "finish"):
-                self._ending = order
+                self._ending, self.console.phase = order, "saving"
                 return True
         return False
 
@@ -233,7 +233,7 @@ class Studio:
         return {"behaviour": self.console.behaviour} if self.console.behaviour else {}
 
     def _state(self) -> dict[str, Any]:
-        state: dict[str, Any] = {"phase": self._phase, "saved": len(self.saved), "message": self._message}
+        state: dict[str, Any] = {"phase": self.console.phase, "saved": len(self.saved), "message": self._message}
         try:
             status = self._session.link.call("status")
             if self._session.world is not None:

@@ -1,6 +1,6 @@
 """One trial on a robot: to the start, the policy, the verdict, and back out."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,7 @@ class Outcome:
     depth_mm: float
     """How far below the target the tool ended."""
     peak_force_n: float
+    """As measured over 10 ms, from the tare until the arm came to rest."""
     time_s: float
     stopped: bool
     """Whether the robot now needs a reset."""
@@ -46,9 +47,9 @@ class Trial:
         self._session, self._briefing, self._policy = session, briefing, policy
         self._folder, self._progress = folder, progress
         self._felt, self._touches = Felt(briefing.control.period), Touches()
-        self._row: dict[str, Any] = {"success": False, "cause": "", "time_s": 0.0, "timed_out": False}
+        self.row: dict[str, Any] = {"success": False, "cause": "", "time_s": 0.0, "timed_out": False}
         if isinstance(briefing.task, AssemblyTask):
-            self._row |= {"insertion_verified": False, "doubt": "guard_tripped", "probe_time_s": 0.0}
+            self.row |= {"insertion_verified": False, "doubt": "guard_tripped", "probe_time_s": 0.0}
         self._truth: dict[str, Any] = {}
 
     def run(self, *, release: bool) -> Outcome:
@@ -61,7 +62,7 @@ class Trial:
             turned = self._follow_policy()
             self._verify()
             self._enter("back out", "retreat_")
-            session.cycle.back_out(self._briefing, robot.turned - turned, release=release and not self._row["cause"])
+            session.cycle.back_out(self._briefing, robot.turned - turned, release=release and not self.row["cause"])
             session.link.call("halt")
             robot.require_running()
         except Stopped as error:
@@ -85,8 +86,8 @@ class Trial:
             try:
                 ending = run_trials(robot, policy, briefing.control, briefing.task.time_limit, recorders)
             finally:
-                self._row["time_s"] = round(robot.stamp - began, 3)
-        self._row["timed_out"] = bool(ending.timed_out[0] or policy.timed_out)
+                self.row["time_s"] = round(robot.stamp - began, 3)
+        self.row["timed_out"] = bool(ending.timed_out[0] or policy.timed_out)
         self._require_untripped(ending.guard_cause[0])
         self._truth = {} if world is None else world.judge(last=False)
         return turned
@@ -98,14 +99,14 @@ class Trial:
             verdict = verify(
                 robot, briefing.control, briefing.task.geometry.fit, self._touches, np.ones(1, bool), self._log
             )
-            self._row |= {"insertion_verified": bool(verdict.insertion_verified[0]), "doubt": str(verdict.doubt[0])}
-            self._row |= {
+            self.row |= {"insertion_verified": bool(verdict.insertion_verified[0]), "doubt": str(verdict.doubt[0])}
+            self.row |= {
                 "probe_time_s": round(float(verdict.time[0]), 3),
                 "cause": "not_verified" * bool(verdict.doubt[0]),
             }
             self._require_untripped(verdict.guard_cause[0])
         else:
-            self._row |= self._felt.verdict(briefing.task.name, briefing.prompt)
+            self.row |= self._felt.verdict(briefing.task.name, briefing.prompt)
         if world is not None and world.judge(last=True)["cause"] and not self._truth["cause"]:
             self._truth["cause"] = "spoiled_by_probe"
 
@@ -119,25 +120,16 @@ class Trial:
         self._progress(phase, PHASES.index(phase), len(PHASES))
 
     def _finish(self, stop: Stopped | None) -> Outcome:
-        world = self._session.world
-        if stop is not None and stop.cause != "servo_died" and world is not None and not self._truth:
-            self._truth = world.judge(last=True)
-        row: dict[str, Any] = self._row | self._felt.measures() | {"late_actions": self._session.robot.late_actions}
-        row |= {"verified": stop is None and not row["cause"]} | self._truth
-        if stop is not None:
-            row |= {"cause": stop.cause, "detail": stop.detail}
+        world, row = self._session.world, self.row
+        row |= {"depth_mm": self._felt.depth * 1e3, "peak_force_n": self._felt.peak_force}
+        with suppress(Stopped):  # The servo's process may be gone.
+            row["peak_force_n"] = self._session.link.call("status").peak_force
+            self._truth = self._truth or ({} if world is None else world.judge(last=True))
+        row |= {"late_actions": self._session.robot.late_actions, "verified": stop is None and not row["cause"]}
+        row |= self._truth | ({} if stop is None else {"cause": stop.cause, "detail": stop.detail})
         row["success"] = not row["cause"]
-        episode = self._log.finish({"result": row})
-        return Outcome(
-            row["success"],
-            row["cause"],
-            row["depth_mm"],
-            row["peak_force_n"],
-            row["time_s"],
-            stop is not None,
-            episode,
-            row,
-        )
+        measures = {name: row[name] for name in ("success", "cause", "depth_mm", "peak_force_n", "time_s")}
+        return Outcome(**measures, stopped=stop is not None, episode=self._log.finish({"result": row}), row=row)
 
 
 class _Limited:

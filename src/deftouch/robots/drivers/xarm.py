@@ -14,7 +14,8 @@ from deftouch.core.signals import MAX_OPENING
 
 POSITION_MODE, SERVO_MODE, TEACHING_MODE = 0, 1, 2
 READY, PAUSED, STOPPED = 0, 3, 4
-SERVO_TIMEOUT, USUAL_TIMEOUT = 0.1, 2.0
+SERVO_TIMEOUT, USUAL_TIMEOUT = 0.04, 2.0
+TIMED_OUT = 3
 REPORT_TIME = 0.5
 """The SDK's cached state and offsets are reported five times a second."""
 CAUSES = {21: "ik_failed", 23: "ik_failed", 50: "sensor_silent", 51: "sensor_silent", 53: "sensor_saturated"}
@@ -92,7 +93,7 @@ class XArm:
 
     def _require(self, code: int, doing: str) -> None:
         """Calls that move nothing return 0 even while the controller has an error."""
-        if code and self._sdk.connected:
+        if code not in (0, TIMED_OUT) and self._sdk.connected:
             self._sdk.get_err_warn_code()
         if code or self._sdk.error_code:
             error = self._sdk.error_code

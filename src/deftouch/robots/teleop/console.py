@@ -16,7 +16,8 @@ from websockets.sync.server import ServerConnection
 
 from deftouch.core.arrays import Array
 
-ORDERS = ("start", "save", "redo", "reset", "finish")
+ORDERS = {"ready": ("start", "redo", "reset", "finish"), "recording": ("save", "redo", "finish")}
+"""By phase. In any other, the arm moves by itself, and a key that is pressed then must not act later."""
 STATE_PERIOD = 0.05
 STALE_TIME, SILENT_TIME = 0.15, 1.0
 """Without news from a page, its hand is still after the first, and the page is gone after the second [s]."""
@@ -42,8 +43,8 @@ class Console:
     def __init__(self, stop: Callable[[str, str], None], state: Callable[[], dict[str, Any]], behaviour: str) -> None:
         self._stop, self._state, self.behaviour = stop, state, behaviour
         self.orders: queue.Queue[str] = queue.Queue()
-        self.in_charge = False
-        """While it is true, losing the page stops the arm."""
+        self.phase, self.in_charge = "ready", False
+        """While it is in charge, losing the page stops the arm."""
         self._hand, self._heard, self._seat = Hand(), 0.0, threading.Lock()
 
     @property
@@ -70,7 +71,7 @@ class Console:
 
     def _keep_listening(self, connection: ServerConnection) -> None:
         # A hidden tab's timers slow down, but it has let go by then.
-        while not self._hand.hold or time.monotonic() - self._heard < SILENT_TIME:
+        while (self.phase in ORDERS and not self._hand.hold) or time.monotonic() - self._heard < SILENT_TIME:
             with suppress(TimeoutError):
                 self._take(json.loads(connection.recv(STATE_PERIOD)))
 
@@ -89,7 +90,7 @@ class Console:
             self.behaviour = label.strip()[:MAX_LABEL_LENGTH]
         if (order := message.get("order")) == "stop":
             self._stop("cancelled", "Stop was pressed on the page.")
-        elif order in ORDERS and self.orders.empty():
+        elif order in ORDERS.get(self.phase, ("finish",)) and self.orders.empty():
             self.orders.put(order)
         offset, grip = message.get("offset"), message.get("grip")
         self._hand = Hand(
