@@ -25,6 +25,8 @@ from deftouch.sim.tasks.catalog import PROMPTED_TASKS
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs/results.md"
 SEED = 2027
+ARM_COMPLIANCE = 0.075
+"""Of the `arm` rig along z at its home, from its Jacobian and its servos' stiffness [mm/N]."""
 TRAINING = (
     *(f"train assembly {name} --out {name}" for name in PARTS),
     *(f"collect {name} --cameras --out {name}-data" for name in PROMPTED_TASKS),
@@ -183,9 +185,6 @@ def tables() -> dict[str, str]:
         command = row["command"].removesuffix(f" --seed {SEED}")
         return f"`{command}` | {row['successes']}/{row['episodes']} | {low:.1%} to {high:.1%}"
 
-    def counts(named: dict[str, int]) -> str:
-        return ", ".join(f"{count} {name}" for name, count in named.items())
-
     def tallies(named: dict[str, dict[str, int]]) -> str:
         return ", ".join(f"{name} {one['successes']}/{one['episodes']}" for name, one in named.items())
 
@@ -279,6 +278,24 @@ def tables() -> dict[str, str]:
             )
             for name, chosen in (("time", rows["training"] + rows["demo"]), ("logs_time", rows["logs"]))
         },
+        "robots": table(
+            "Trials | Successes | 95% interval | Verified | Median peak force | Median time | Force error | Failures",
+            [
+                robot_line(row)
+                for group in ("drivers", "horizontal", "cycles", "slow")
+                for row in rows[f"robot_{group}"]
+            ],
+        ),
+        "drift": "The cycles take {minutes:.0f} simulated minutes, in which the sensor drifts by {drift_n:.0f} N.".format(
+            **rows["robot_cycles"][0]
+        ),
+        "stops": table(
+            "Fault | Logged cause | Until the stop | Then until under 2 N", [*map(stop_line, rows["robot_stops"])]
+        ),
+        "calibration": table(
+            "Latency | Friction | Compliance | Sensor noise | Force error, usual and calibrated",
+            [*map(fit_line, rows["robot_calibration"])],
+        ),
         "long_log": table(
             "Columns | File | `pandas.read_csv` | `inspect --out` | Ratio | Peak memory | Page",
             [
@@ -288,6 +305,34 @@ def tables() -> dict[str, str]:
             ],
         ),
     }
+
+
+def robot_line(row: dict[str, Any]) -> str:
+    low, high = row["ci95"]
+    wrongly = f", and {row['verified_failures']} wrongly" * bool(row["verified_failures"])
+    error = f"{row['force_mae_n']:.1f} N" if row["force_mae_n"] else ""
+    return (
+        f"{row['command']} | {row['successes']}/{row['episodes']} | {low:.1%} to {high:.1%} | "
+        f"{row['verified']}{wrongly} | {row['median_peak_force_n']:.1f} N | {row['median_time_s']:.1f} s | "
+        f"{error} | {counts(row['failures'])}"
+    )
+
+
+def stop_line(row: dict[str, Any]) -> str:
+    causes, stops, reliefs = ([one[key] for one in row["repeats"]] for key in ("cause", "stop_s", "relief_s"))
+    relief = "not shown" if None in reliefs else f"{max(*reliefs, 0) * 1e3:.0f} ms"
+    return f"{row['command']} | `{'`, `'.join(sorted(set(causes)))}` | {max(*stops, 0) * 1e3:.0f} ms | {relief}"
+
+
+def fit_line(row: dict[str, Any]) -> str:
+    hidden = row["hidden"] | {"compliance_mm_per_n": ARM_COMPLIANCE / row["hidden"]["rigidity"]}
+    units = {"latency_ms": " ms", "friction": "", "compliance_mm_per_n": " mm/N", "sensor_noise_n": " N"}
+    errors = "{usual:.1f} N, {calibrated:.1f} N".format(**row["force_error_n"])
+    return " | ".join([*(f"{row[key]:g} for {hidden[key]:.3g}{unit}" for key, unit in units.items()), errors])
+
+
+def counts(named: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in named.items())
 
 
 def page_with_tables() -> str:

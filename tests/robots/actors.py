@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from deftouch.core.devices import Stopped
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action
 from deftouch.sim.driver import SimulatedArm
@@ -76,3 +77,37 @@ class SecondTime(Press):
 class FlippedSensor(SimulatedArm):
     def read_wrenches(self):
         return -super().read_wrenches()
+
+
+class FaultyArm(SimulatedArm):
+    """Develops its fault once it has been pressed on for half a second."""
+
+    __signature__ = None
+
+    def __init__(self, fault: str):
+        super().__init__()
+        self._fault, self._ticks, self._last = fault, 0, None
+
+    def _has(self, fault):
+        return self._fault == fault and self._ticks > 100
+
+    def read_flange(self):
+        flange, rig = super().read_flange(), self.world.rig
+        self._ticks += self._ticks > 0 or rig.sensor("contact", rig.batch.sensordata)[0, 2] > 10
+        if self._ticks > 100:
+            announce()
+        if self._has("over_force"):
+            self.world.push_tool(np.array([45.0, 0, 0]) * (self._ticks < 110))
+        if self._has("arm_fault"):
+            raise Stopped("arm_fault")
+        return flange @ Pose.at([0.005 * self._has("pose_jump"), 0, 0])
+
+    def move_flange(self, goal):
+        if self._has("ik_failed"):
+            self._fault = None
+            raise Stopped("ik_failed")
+        super().move_flange(goal)
+
+    def read_wrenches(self):
+        self._last = self._last if self._has("sensor_frozen") else super().read_wrenches()
+        return self._last[: not self._has("sensor_silent")] + 200 * self._has("sensor_saturated")

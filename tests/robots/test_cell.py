@@ -2,7 +2,9 @@
 
 import io
 import json
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,6 +76,12 @@ def test_a_part_that_will_not_come_out_is_pulled_with_no_more_than_the_limit(tmp
         outcome = robot.run(order, progress=seize)
     assert (outcome.cause, outcome.stopped) == ("blocked", True)
     assert -14 < deftouch.read(outcome.episode).streams["retreat_wrench"].values[:, 2].min() < -9
+
+
+def test_the_example_of_a_cell_runs(sim, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["cell.py", str(sim())])
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/cell.py"))
+    assert capsys.readouterr().out.count("True") == 2
 
 
 def test_an_order_to_grip_is_sent_even_to_fingers_that_seem_closed(tmp_path):

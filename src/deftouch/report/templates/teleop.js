@@ -54,7 +54,7 @@ socket.onmessage = (event) => {
   if (!labelled) [element("behaviour").value, labelled] = [state.behaviour ?? "", true];
   for (const name of ["phase", "saved", "message"]) element(name).textContent = state[name];
   element("force").value = (state.force ?? 0).toFixed(1);
-  element("place").textContent = `at ${(state.position_mm ?? []).map((value) => value.toFixed(0)).join(", ")} mm from the target`;
+  element("place").textContent = `at ${(state.position_mm ?? []).map(Math.round).join(", ")} mm from the target`;
   element("phase").classList.toggle("problem", state.phase === "stopped");
   element("go").textContent = state.phase === "recording" ? "Save" : "Start";
   element("go").disabled = !["ready", "recording"].includes(state.phase);
