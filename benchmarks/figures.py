@@ -286,7 +286,7 @@ def tables() -> dict[str, str]:
                 for row in rows[f"robot_{group}"]
             ],
         ),
-        "drift": "The cycles take {minutes:.0f} simulated minutes, in which the sensor drifts by {drift_n:.0f} N.".format(
+        "drift": "The cycles take {minutes:.0f} simulated minutes, and the sensor drifts {drift_n:.0f} N.".format(
             **rows["robot_cycles"][0]
         ),
         "stops": table(

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from deftouch.workflows.inspect import inspect
     from deftouch.workflows.load import load
     from deftouch.workflows.record import record
+    from deftouch.workflows.run import run
     from deftouch.workflows.serve import serve
     from deftouch.workflows.teach import teach
     from deftouch.workflows.train import train_assembly, train_prompt
@@ -54,6 +55,7 @@ _HOMES = {
     "read": "data.read",
     "read_all": "data.read",
     "record": "workflows.record",
+    "run": "workflows.run",
     "serve": "workflows.serve",
     "teach": "workflows.teach",
     "train_assembly": "workflows.train",
@@ -62,7 +64,7 @@ _HOMES = {
 __all__ = [
     "Action", "DeftouchError", "Episode", "Observation", "Pose", "Stream",
     "backbone", "calibrate", "check", "check_robot", "collect", "connect", "convert", "demo", "evaluate", "inspect",
-    "load", "read", "read_all", "record", "serve", "teach", "train_assembly", "train_prompt",
+    "load", "read", "read_all", "record", "run", "serve", "teach", "train_assembly", "train_prompt",
 ]  # fmt: skip
 
 

@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 import deftouch
 from deftouch.evaluation import protocol
 from deftouch.evaluation.intervals import wilson_interval
+from deftouch.evaluation.results import Result
 from deftouch.sim.tasks.assembly import AssemblyTask
 
 
@@ -61,3 +62,11 @@ def test_a_policy_is_judged_on_the_truth_and_not_on_its_own_word():
             return replace(self.policy.act(observation), done=observation.pose.position[:, 2] < -0.01)
 
     assert deftouch.evaluate(Boastful(), "peg", episodes=3).summary()["failures"] == {"not_seated": 3}
+
+
+def test_trials_of_several_tasks_add_up_whichever_scores_each_has():
+    shared = {"success": True, "cause": "", "time_s": 1.0, "timed_out": False, "peak_force_n": 9.0}
+    probed = {"insertion_verified": True, "doubt": "", "probe_time_s": 1}
+    scores = [{}, {"executed_force_n": 3.0}, {"executed_force_n": 5.0, "prompt_force_n": 7.0}, probed]
+    summary = Result([shared | one for one in scores], {}).summary()
+    assert (summary["force_error_n"], summary["verified"]) == (2.0, 1)

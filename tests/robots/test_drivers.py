@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import numpy as np
-import pyrealsense2
 import pytest
 import rtde_control
 import xarm.wrapper
@@ -162,6 +161,7 @@ def test_a_chain_that_cannot_carry_a_tool_is_refused(chain, flange, base, said):
 
 
 def test_a_realsense_gives_the_middle_of_its_view(monkeypatch):
+    pyrealsense2 = pytest.importorskip("pyrealsense2", reason="It needs libusb.", exc_type=ImportError)
     pixels = np.zeros((480, 640, 3), np.uint8)
     pixels[:, 80:560] = (200, 100, 50)
     require_fit(pyrealsense2.composite_frame, "get_color_frame", (), {})

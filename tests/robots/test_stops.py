@@ -146,6 +146,21 @@ def test_a_slow_policy_has_its_actions_dropped_and_is_stopped_at_the_timeout(tmp
     assert np.linalg.norm(episode.streams["wrench"].values[-1, :3]) < 2
 
 
+def test_a_slow_policy_that_sends_chunks_keeps_the_arm_moving_and_is_not_taken_for_a_runaway(tmp_path):
+    class Slow(Press):
+        def act(self, observation):
+            bench.clock.sleep_until(bench.clock.now() + 0.17)
+            path = observation.pose.as_vector() + np.outer(0.03 + 0.005 * np.arange(9), np.eye(7)[0])
+            done = observation.pose.position[:, 0] > -0.04
+            return replace(observation.command, ahead=np.c_[path, np.ones(9)][None], done=done)
+
+    with connected("xarm", tmp_path, in_hand=True) as (robot, bench):
+        outcome = robot.run(Slow(), task="wipe")
+    assert (outcome.stopped, outcome.row["late_actions"] >= 9) == (False, True)
+    pose = deftouch.read(outcome.episode).streams["pose"]
+    assert np.diff(pose.values[80:, 0]).min() / 0.005 > 0.09
+
+
 def test_a_joint_limit_is_failed_ik(tmp_path):
     def twist(action):
         return replace(action, setpoint=Pose.at(action.setpoint.position, [0, 0, 1.0]))

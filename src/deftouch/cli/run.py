@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import deftouch
 from deftouch.cli.asking import confirm
 from deftouch.cli.eval import describe_scores, tally
 from deftouch.cli.output import print_result, showing_progress
@@ -53,12 +54,10 @@ def run(
         out: A new folder for the logs. By default, one under deftouch-runs.
         json: Print one JSON object instead of text.
     """
-    from deftouch.workflows.run import run as run_trials
-
     options: dict[str, Any] = {"prompt": prompt, "prompt_episode": prompt_episode, "rate": rate, "mapping": mapping}
     options |= {"target": target, "task": task, "instruction": instruction, "cameras": cameras, "release": release}
     with showing_progress(asking=True) as progress:
-        summary = run_trials(
+        summary = deftouch.run(
             policy,
             robot,
             confirm=partial(confirm, yes=yes),

@@ -122,6 +122,12 @@ def find_frames(encounters: Sequence[Encounter], task: str) -> tuple[Pose, Array
     return Pose(origin, rotation), np.eye(3) if usual.magnitude() < SNAP_ANGLE else usual.inv().as_matrix()
 
 
+def in_frames(rows: Array, target: Pose, tool: Array) -> Array:
+    """Rows that begin with a pose in the logs' frames, in those that `find_frames` gave."""
+    moved = target.inverse() @ Pose.from_vector(rows[:, :7]) @ Pose(np.zeros(3), tool)
+    return np.c_[moved.as_vector(), rows[:, 7:]]
+
+
 def _snapped(direction: Array) -> Array:
     unit = _unit(direction)
     nearest = np.abs(unit).argmax()

@@ -23,7 +23,7 @@ class Guard:
     def __init__(self, control: ControlSpec, count: int, turned: Array | float = 0.0, tick: float = 0.0) -> None:
         """`turned` is how much of the turn's range an earlier guard has seen used.
 
-        `tick` is the time between calls, if that is less than a period.
+        `tick` is the time between calls, if that is not a period. With NaN it is not known, and speed is not judged.
         """
         self._control = control
         self._share = tick / control.period or 1.0

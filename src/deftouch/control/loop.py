@@ -29,14 +29,17 @@ def run_trials(
     time_limit: float,
     recorders: Sequence[Recorder] = (),
     on_step: Callable[[int], None] | None = None,
+    *,
+    paced: bool = True,
 ) -> Ending:
     """Run until every trial is done, stopped or out of time. Each ends with one step that relieves the contact.
 
-    `on_step` is told how many trials have ended.
+    `on_step` is told how many trials have ended. A real arm is not `paced`: it goes on while a policy is late, so only
+    its own guard knows its speed.
     """
     observation = robot.observe()
     count = len(observation.wrench)
-    guard = Guard(control, count)
+    guard = Guard(control, count, tick=control.period if paced else np.nan)
     policy.reset(count)
     active, timed_out, steps = np.ones(count, bool), np.zeros(count, bool), np.zeros(count, int)
     last_step = int(time_limit / control.period + 1e-9) - 1

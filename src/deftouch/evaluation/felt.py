@@ -15,7 +15,7 @@ from deftouch.contact.stroke import (
 )
 from deftouch.core.arrays import Array, norm, wrap_angle
 from deftouch.core.signals import Action, Observation
-from deftouch.sim.tasks.turn import TURNED_WITHIN
+from deftouch.sim.tasks.turn import turn_shortfall
 from deftouch.sim.tasks.wipe import CONTACT_NEEDED, REGION
 
 LEAST_STROKE = 0.75 * REGION[0]
@@ -71,13 +71,7 @@ class Felt:
         goal = turned if prompt is None else prompt.angle
         scores = {"turned_deg": float(np.degrees(turned)), "prompt_angle_deg": float(np.degrees(goal))}
         scores["executed_force_n"] = float(turning.mean()) if len(turning) else 0.0
-        faults = {
-            "not_turned": abs(turned) < TURNED_WITHIN,
-            "": abs(turned - goal) <= TURNED_WITHIN,
-            "wrong_way": turned * goal < 0,
-            "too_far": abs(turned) > abs(goal),
-        }
-        return scores | {"cause": next((cause for cause, found in faults.items() if found), "not_far_enough")}
+        return scores | {"cause": str(turn_shortfall(np.array(turned), np.array(goal)))}
 
     def _plugging(self, position: Array, force: Array, prompt: Prompt | None) -> dict[str, Any]:
         touch = min(run.start for run in contact_runs(force, self._period))

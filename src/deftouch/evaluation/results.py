@@ -84,8 +84,8 @@ class Result:
             scores["objects"] = {
                 name: _tally([trial["success"] for trial in self.trials if trial["object"] == name]) for name in objects
             }
-        if prompted := self._column("prompt_force_n"):
-            gaps = self._column("force_mae_n") or np.abs(np.subtract(self._column("executed_force_n"), prompted))
+        if prompted := [trial for trial in self.trials if "prompt_force_n" in trial]:
+            gaps = [one.get("force_mae_n", abs(one["executed_force_n"] - one["prompt_force_n"])) for one in prompted]
             scores["force_error_n"] = float(np.mean(gaps))
         if banded := [trial for trial in self.trials if trial.get("share_in_band") is not None]:
             bands: dict[str, list[bool]] = {"light": [], "heavy": []}

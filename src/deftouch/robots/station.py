@@ -186,6 +186,7 @@ class Station:
 
     def open_log(self, folder: Path, origin: float) -> None:
         self.journal, self._prefix = Journal(folder, origin), APPROACH
+        self._job = self._job if self.moving else None  # Nothing is logged in the last job's frames.
 
     def prefix_log(self, prefix: str) -> None:
         self._prefix = prefix
@@ -196,7 +197,7 @@ class Station:
         return (True, None) if self._last_journal is None else (self._last_journal.close(0.0), self._last_journal.error)
 
     def simulated(self) -> bool:
-        return hasattr(self._driver, "world")
+        return hasattr(self._driver, "simulated_world")
 
     def guidable(self) -> bool:
         return isinstance(self._driver, Guidable)
@@ -204,7 +205,7 @@ class Station:
     def world(self, method: str, *arguments: Any, **options: Any) -> Any:
         """A call to a simulated arm's world, which may move the arm and its fingers."""
         self._fresh |= not self.moving and method != "body_poses"
-        return getattr(self._driver.world, method)(*arguments, **options)
+        return getattr(self._driver.simulated_world, method)(*arguments, **options)
 
     def close(self) -> None:
         self.halt()

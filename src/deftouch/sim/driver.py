@@ -16,7 +16,7 @@ class SimulatedArm:
     max_opening = MAX_OPENING
 
     def __init__(self, **setup: Any) -> None:
-        self.world = World(Setup(**setup))
+        self.world = self.simulated_world = World(Setup(**setup))
         self.rate = 1 / self.world.tick
         self._started = False
 

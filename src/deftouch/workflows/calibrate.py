@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from deftouch.contact.offset import resting_offset
-from deftouch.contact.placing import Encounter, find_encounter, find_frames
+from deftouch.contact.placing import Encounter, find_encounter, find_frames, in_frames
 from deftouch.contact.resampling import as_observed, even_clock, interpolated_poses
 from deftouch.control.admittance import INERTIA_TIME
 from deftouch.control.identification import CONTACT_FORCE, Fitted, identify
@@ -131,8 +131,7 @@ def _brought_home(logs: list[Episode], task: Task) -> list[Episode]:
     def moved(name: str, stream: Stream, offset: Array) -> Stream:
         if name == "wrench":
             return Stream(stream.time, rotate_wrench(tool.T, stream.values - offset))
-        pose = target.inverse() @ Pose.from_vector(stream.values[:, :7]) @ Pose(np.zeros(3), tool)
-        return Stream(stream.time, np.c_[pose.as_vector(), stream.values[:, 7:]])
+        return Stream(stream.time, in_frames(stream.values, target, tool))
 
     return [
         Episode({name: moved(name, stream, offset) for name, stream in log.streams.items()})

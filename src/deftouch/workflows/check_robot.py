@@ -11,7 +11,7 @@ from deftouch.core.clock import Clock
 from deftouch.core.progress import Progress, silent
 from deftouch.robots.conformance import NUDGE, STOP_FORCE, TILT, Conformance
 from deftouch.sim.world import World
-from deftouch.workflows.run import Confirm, require_consent
+from deftouch.workflows.consent import Confirm, require_consent
 from deftouch.workflows.session import Session, refusing_stops
 
 SCRIPTED_PUSH = 10.0

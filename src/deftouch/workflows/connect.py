@@ -1,42 +1,32 @@
 """A robot for a cell's controller, and for `deftouch run`."""
 
+import secrets
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from deftouch.contact.prompt import Prompt
 from deftouch.core.clock import Clock
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
-from deftouch.core.signals import Action, Observation
 from deftouch.data.claim import require_empty
 from deftouch.data.targets import FROM_LOGS
-from deftouch.evaluation.protocol import Plan
 from deftouch.evaluation.results import Result
-from deftouch.policy.base import Assembling, BundlePolicy, Prompted
-from deftouch.policy.remote import OpenpiPolicy
-from deftouch.sim.scenes import Conditions
-from deftouch.sim.tasks.assembly import AssemblyTask
-from deftouch.sim.tasks.base import Task
+from deftouch.policy.base import BundlePolicy
 from deftouch.sim.world import World
-from deftouch.workflows.briefing import Briefing, require_senses, target_in_logs
-from deftouch.workflows.load import load
-from deftouch.workflows.prepare import name_of, read_prompt, scripted_prompts, task_for
+from deftouch.workflows.briefing import Briefing, target_in_logs
+from deftouch.workflows.order import Order, make_order
 from deftouch.workflows.session import WAKING_TIME, Session, TargetSource, refusing_stops
 from deftouch.workflows.trial import Outcome, Trial
 
 RUNS = Path("deftouch-runs")
 GRIP_TIME = 1.0
+SUMMARY_GROWTH = 1.01
+"""A summary is written whole, so a long run waits for this many times as many trials before the next."""
 
 
 def connect(
@@ -56,25 +46,15 @@ def connect(
     return Cell(lambda: Session(robot, clock, world), out)
 
 
-@dataclass(frozen=True)
-class Order:
-    """A policy that is ready to run, and what it is for."""
-
-    policy: Policy
-    task: Task
-    prompt: Prompt | None
-    name: str
-    notes: list[str]
-
-
 class Cell:
     def __init__(self, open_session: Callable[[], Session], out: str | Path | None) -> None:
-        self.out = Path(out) if out is not None else _new_run_folder()
+        self.out = Path(out) if out is not None else RUNS / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
         require_empty(self.out)
         self._session, self._busy = open_session(), threading.Lock()
         self._rows: list[dict[str, Any]] = []
         self._settings: dict[str, Any] = {}
         self._notes: list[str] = []
+        self._summarised = 0
 
     def __enter__(self) -> "Cell":
         return self
@@ -106,27 +86,7 @@ class Cell:
         self, policy: Policy | str | Path, *, prompt: Episode | str | Path | None = None, task: str | Path | None = None
     ) -> Order:
         """Load and prompt a policy once, for many trials."""
-        runner: Policy = load(policy) if isinstance(policy, str | Path) else policy
-        chosen, notes = task_for(runner, task), []
-        require_senses(self._session.spec, runner)
-        if (recording := read_prompt(prompt, None, None, None)) is not None:
-            if not isinstance(runner, BundlePolicy):
-                raise DeftouchError("A policy of your own gets its prompt from its factory.")
-            runner = runner.prompted(recording)
-        if isinstance(runner, Assembling) and isinstance(chosen, AssemblyTask):
-            runner = runner.for_part(chosen.action_space)
-        if isinstance(runner, OpenpiPolicy):  # The arm follows a chunk by itself while the next one is made.
-            runner = OpenpiPolicy(runner.address, runner.instruction, 1)
-        if isinstance(runner, Prompted) and not runner.prompts:
-            if not self.simulated:
-                raise DeftouchError(f"{chosen.name} takes its force from a demonstration. Give one with --prompt.")
-            references = scripted_prompts(runner, Plan(chosen, "fine", 1, 0, Conditions(), chosen.unseen_objects[:1]))[
-                0
-            ]
-            runner = runner.prompted(references[min(1, len(references) - 1)])
-            notes.append("No prompt was given, so a scripted demonstration is used.")
-        shown = runner.prompts[0] if isinstance(runner, Prompted) else None
-        return Order(runner, chosen, shown, name_of(policy), notes + ([] if shown is None else shown.notes))
+        return make_order(policy, prompt, task, self._session.spec, simulated=self.simulated)
 
     def describe(self, order: Order, target: TargetSource = None) -> list[str]:
         """What `run` would do now. It refuses what `run` would refuse, and moves nothing."""
@@ -161,8 +121,7 @@ class Cell:
             ):
                 raise DeftouchError("Releasing a part needs a [gripper] that opens. A simulated assembly has none.")
             briefing = self._brief(order, target)
-            with _refusing_failure():
-                self._warm_up(order, briefing)
+            order.warm_up(briefing.start, self._session.status().opening, self._session.robot.frames()["images"])
             return self._run(order, briefing, release, progress)
         finally:
             self._busy.release()
@@ -189,7 +148,8 @@ class Cell:
         if self._busy.locked():
             self.cancel()
         with self._busy:
-            self._session.__exit__()
+            self._session.close()
+            self._summarise()
 
     def _require_idle(self) -> None:
         if self._busy.locked():
@@ -209,18 +169,6 @@ class Cell:
         briefing.require_feasible(session.spec, session.ready().tool)
         return briefing
 
-    def _warm_up(self, order: Order, briefing: Briefing) -> None:
-        """A first call is slow, and a server may not be there. Both are found out before the arm moves."""
-        if isinstance(order.policy, BundlePolicy | OpenpiPolicy):
-            opening, pose = self._session.status().opening, briefing.start[None]
-            resting = Action(pose, np.ones(1), np.zeros(1, bool))
-            images = self._session.robot.frames()["images"]
-            order.policy.reset(1)
-            order.policy.act(
-                Observation(pose, np.zeros((1, 6)), np.zeros(1), resting, np.array([opening or 0.0]), images=images)
-            )
-        order.policy.reset(1)
-
     def _run(self, order: Order, briefing: Briefing, release: bool, progress: Progress) -> Outcome:
         session = self._session
         self._settings = {"policy": order.name, "task": order.task.name, "robot": session.spec.arm.driver}
@@ -233,19 +181,10 @@ class Cell:
             finally:
                 if "verified" in trial.row:  # However it ended, it began.
                     self._rows.append({"trial": len(self._rows)} | trial.row)
-                    self.result.save(self.out)
+                    if len(self._rows) >= self._summarised * SUMMARY_GROWTH:
+                        self._summarise()
 
-
-@contextmanager
-def _refusing_failure() -> Iterator[None]:
-    try:
-        yield
-    except DeftouchError:
-        raise
-    except Exception as error:
-        raise DeftouchError(f"The policy failed before anything moved: {type(error).__name__}: {error}") from error
-
-
-def _new_run_folder() -> Path:
-    stamp = f"{datetime.now():%Y%m%d-%H%M%S}"
-    return next(path for again in count() if not (path := RUNS / (f"{stamp}-{again}" if again else stamp)).exists())
+    def _summarise(self) -> None:
+        if self._summarised < len(self._rows):
+            self.result.save(self.out)
+            self._summarised = len(self._rows)

@@ -1,6 +1,5 @@
 """Run a policy on a robot for some trials, after showing what it will do."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,18 +13,12 @@ from deftouch.data.mapping import MappingSource
 from deftouch.policy.base import Prompted
 from deftouch.workflows.backbone import seeing
 from deftouch.workflows.connect import Cell
+from deftouch.workflows.consent import Confirm, require_consent
 from deftouch.workflows.load import load
 from deftouch.workflows.prepare import instructed, name_of, read_prompt
 from deftouch.workflows.session import Session, TargetSource, explained
 
 MAX_TRIALS = 10_000
-Confirm = Callable[[list[str], bool], bool]
-"""Is shown what will happen, and whether the robot is simulated. It returns whether to go ahead."""
-
-
-def require_consent(confirm: Confirm | None, plan: list[str], simulated: bool) -> None:
-    if confirm is not None and not confirm(plan, simulated):
-        raise DeftouchError("Nothing was moved, since the answer was not yes. --yes goes ahead without asking.")
 
 
 def run(

@@ -63,6 +63,9 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._closing.close()
 
     def status(self) -> Status:

@@ -84,7 +84,7 @@ class Trial:
         recorders: list[Recorder] = [self._log, self._felt, self._touches]
         with closing(Supervised(_Limited(self._policy), robot, briefing.task.time_limit)) as policy:
             try:
-                ending = run_trials(robot, policy, briefing.control, briefing.task.time_limit, recorders)
+                ending = run_trials(robot, policy, briefing.control, briefing.task.time_limit, recorders, paced=False)
             finally:
                 self.row["time_s"] = round(robot.stamp - began, 3)
         self.row["timed_out"] = bool(ending.timed_out[0] or policy.timed_out)

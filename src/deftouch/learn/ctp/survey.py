@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from deftouch.contact.placing import Encounter, check_wrench, find_encounter, find_frames, guess_task
+from deftouch.contact.placing import Encounter, check_wrench, find_encounter, find_frames, guess_task, in_frames
 from deftouch.contact.stroke import MIN_CONTACT_TIME
 from deftouch.control.recovery import grasp_pause, grip_from_opening, recover_setpoints
 from deftouch.control.senses import Senses
@@ -46,8 +46,7 @@ class Survey:
         clock, frames, _ = even_frames(recording, control.period)
         if not recording.is_native:
             for name in {"pose", "command", "intent"} & frames.keys():
-                moved = self.target.inverse() @ Pose.from_vector(frames[name][:, :7]) @ Pose(np.zeros(3), self.tool)
-                frames[name] = np.c_[moved.as_vector(), frames[name][:, 7:]]
+                frames[name] = in_frames(frames[name], self.target, self.tool)
             frames["wrench"] = rotate_wrench(self.tool.T, frames["wrench"])
         if "command" not in frames:
             pose = Pose.from_vector(frames["pose"])

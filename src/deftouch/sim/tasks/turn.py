@@ -151,6 +151,16 @@ class TurnTask(PromptedTask):
         return TurnStage(rig, self._shapes)
 
 
+def turn_shortfall(turned: Array, goal: Array) -> Array:
+    outcomes = {
+        "": np.abs(turned - goal) <= TURNED_WITHIN,
+        "not_turned": np.abs(turned) < TURNED_WITHIN,
+        "wrong_way": turned * goal < 0,
+        "too_far": np.abs(turned) > np.abs(goal),
+    }
+    return np.select(list(outcomes.values()), list(outcomes), "not_far_enough")
+
+
 class TurnStage(PromptedStage):
     def __init__(self, rig: Rig, shapes: ShapeLibrary) -> None:
         super().__init__(rig)
@@ -184,14 +194,7 @@ class TurnStage(PromptedStage):
         return self._spin.qpos[:, 0] - self._start
 
     def shortfall(self) -> Array:
-        turned = self.turned()
-        outcomes = {
-            "": np.abs(turned - self.goal) <= TURNED_WITHIN,
-            "not_turned": np.abs(turned) < TURNED_WITHIN,
-            "wrong_way": turned * self.goal < 0,
-            "too_far": np.abs(turned) > np.abs(self.goal),
-        }
-        return np.select(list(outcomes.values()), list(outcomes), "not_far_enough")
+        return turn_shortfall(self.turned(), self.goal)
 
     def progress(self) -> Array:
         return 1.0 - np.abs(self.turned() / self.goal - 1.0)
