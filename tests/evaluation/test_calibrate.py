@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -88,6 +89,22 @@ def test_a_range_that_is_not_one_is_refused(tmp_path, line):
     (path := tmp_path / "found.toml").write_text(f"[ranges]\n{line}")
     with pytest.raises(DeftouchError, match="Cannot use the calibration"):
         read_calibration(path)
+
+
+def test_a_wipe_is_calibrated_too_but_never_stands_in_for_a_part(tmp_path, force_log):
+    prompt = force_log(np.r_[np.zeros(50), np.full(300, 12.0), np.zeros(50)])
+    deftouch.evaluate(
+        "wipe", rig="arm", episodes=2, object="B", latency_ms=40, prompt=prompt, seed=100, out=tmp_path / "logs"
+    )
+    found = deftouch.calibrate(tmp_path / "logs", "wipe", tmp_path / "found.toml")
+    assert (found["latency_ms"], found["friction"]) == (pytest.approx(40, abs=5), pytest.approx(0.65, rel=0.2))
+    assert found["force_error_n"]["calibrated"] < 2
+    for refused in (
+        partial(read_calibration, found["out"]),
+        partial(deftouch.calibrate, tmp_path / "logs", "peg", tmp_path / "b"),
+    ):
+        with pytest.raises(DeftouchError, match="wipe"):
+            refused()
 
 
 def test_a_payload_is_told_from_a_drifting_bias():

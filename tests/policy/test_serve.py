@@ -115,6 +115,7 @@ def refusal(address, data):
         (REST | {"wrench": np.zeros(3)}, "shape (6,)"),
         (REST | {"wrench": np.full(6, np.nan)}, "finite numbers"),
         (REST | {"wrench": "heavy"}, "finite numbers"),
+        (REST | {"opening": 30}, "Give metres"),
         (REST | {"pose": np.zeros(7)}, "quaternion of length 1"),
         (REST | {"pose": np.zeros((1000, 7))}, "batch of up to"),
         (

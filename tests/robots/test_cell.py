@@ -1,5 +1,6 @@
 """What `connect`, `run` and `teach` do and refuse, on an injected clock."""
 
+import gc
 import io
 import json
 import runpy
@@ -84,6 +85,16 @@ def test_the_example_of_a_cell_runs(sim, monkeypatch, capsys):
     assert capsys.readouterr().out.count("True") == 2
 
 
+def test_no_collection_during_a_trial_has_to_look_at_what_was_there_before(sim):
+    frozen = []
+    with deftouch.connect(sim()) as robot:
+        robot.run(Press(lambda action: frozen.append(gc.get_freeze_count()) or 1 / 0), task="peg")
+    assert frozen[0] > 100_000 > gc.get_freeze_count()
+    assert "ZeroDivisionError: division by zero (test_cell.py, line" in robot.result.trials[0]["detail"]
+    with pytest.raises(DeftouchError, match="is closed"):
+        robot.run("peg")
+
+
 def test_an_order_to_grip_is_sent_even_to_fingers_that_seem_closed(tmp_path):
     with connected("xarm", tmp_path) as (robot, bench):
         robot.grip(closed=True)
@@ -119,6 +130,8 @@ def test_the_robots_own_limits_hold_where_they_are_tighter_than_the_bundles(sim)
         ((), {"target": Pose.at([0.42, 0.0, 0.25])}, "behind the target"),
         ((), {"target": "socket"}, "No target has been taught"),
         ((), {"target": None}, "--target"),
+        ((), {"target": Target(SOCKET, size=(0.1, 0.04))}, "is a surface"),
+        ((), {"target": [0.42, 0.0, 0.12]}, "A target is"),
         ((), {"target": "logs"}, "not trained on logs"),
         ((), {"policy": "wipe", "prompt": None}, "--prompt"),
         ((), {"policy": "wipe", "target": Target(SOCKET, size=(0.06, 0.04))}, "only 60 mm"),

@@ -3,8 +3,11 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 import time
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -108,3 +111,19 @@ def test_a_servo_that_is_ended_ends_the_run_with_its_log(folder, number, cause):
         os.kill(servo_of(process), number)
         assert json.loads(process.communicate(timeout=60)[0])["stopped"] == cause
     assert deftouch.read(folder / "run").labels["result"]["cause"] == cause
+
+
+def test_nothing_is_imported_while_the_arm_moves(folder):
+    """An import can take longer than the servo waits."""
+    (folder / "robot.toml").write_text('driver = "sim"\nreal_time = false')
+    script = """
+import sys, deftouch
+from actors import Press
+with deftouch.connect("robot.toml") as robot:
+    for policy, task in (("peg", None), (Press(lambda action: action.done.fill(True)), "plug")):
+        seen = []
+        robot.run(policy, task=task, progress=lambda *_: seen.append(set(sys.modules)))
+        assert len(seen) == 4 and not seen[-1] - seen[0], seen[-1] - seen[0]
+"""
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    subprocess.run([sys.executable, "-c", script], cwd=folder, env=environment, check=True)

@@ -72,6 +72,7 @@ def test_a_wipe_is_teleoperated_in_a_browser_and_then_works_as_a_prompt(tmp_path
         > 2 * demonstration.streams["opening"].rate
         > 3 * demonstration.streams["command"].rate
     )
+    assert demonstration.labels["result"]["success"]
     summary = deftouch.evaluate("wipe", prompt=tmp_path / "demos", episodes=3, seed=100).summary()
     assert summary["successes"] == 3
     assert summary["executed_force_n"] == pytest.approx(summary["prompt_force_n"], rel=0.2)
@@ -140,7 +141,7 @@ def test_redo_keeps_what_it_takes_back_and_a_kill_in_contact_loses_nothing(tmp_p
         process.kill()
         wait_until(lambda: has_ended(servo))
     saved, cut = deftouch.read_all(tmp_path / "demos")
-    assert "result" not in saved.labels
+    assert saved.labels["result"] == {"success": False, "cause": "no_contact"}
     assert cut.labels["result"]["cause"] == "caller_died"
     assert np.linalg.norm(cut.streams["wrench"].values[-1, :3]) < 2 < 8 < cut.streams["wrench"].values[:, 2].max() + 3
     assert "wrench" in deftouch.read(tmp_path / "demos/.redone/000000").streams

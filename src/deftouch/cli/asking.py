@@ -17,7 +17,7 @@ def confirm(plan: list[str], simulated: bool, *, yes: bool) -> bool:
     print(f"Move the {'simulated ' * simulated}robot? [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline()
     if not sys.stdin.isatty():
-        tell(answer.strip())
+        tell(answer.strip() if answer else "Nobody answered" + ", but it is only simulated." * simulated)
     return answer.strip().lower() in ("y", "yes") or (simulated and not answer)
 
 

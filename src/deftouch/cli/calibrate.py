@@ -27,7 +27,7 @@ def calibrate(
 ) -> None:
     """Fit latency, friction, compliance and sensor noise to a robot's logs, and write ranges to train on.
 
-    Example: deftouch calibrate deftouch-runs/first --task peg --out my_robot.toml
+    Example: deftouch calibrate deftouch-runs/first --task peg --out calibration.toml
 
     Args:
         logs: Five or more trials with pose, force and commands, such as `run` writes.

@@ -25,6 +25,8 @@ def check(
     """
     from deftouch.data.robot_file import is_robot_file
 
+    if file.lower().endswith(".toml") and not Path(file).exists():
+        raise DeftouchError(f"There is no file {file}. Check the path.", details={"seats": False})
     _check_robot(file, still, yes, json) if is_robot_file(file) else _check_part(file, out, json)
 
 

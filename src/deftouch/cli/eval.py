@@ -119,7 +119,7 @@ def describe_scores(summary: dict[str, Any]) -> list[str]:
     if "prompted_way" in summary:
         way = _tallies({"Turned the prompted way in": summary["prompted_way"]})
         lines.append(f"{way}, mean error {summary['angle_error_deg']:.1f} degrees")
-    if "verified" in summary:
+    if "verified" in summary and summary["doubts"].get("guard_tripped") != summary["episodes"]:
         doubts = f"; it doubted the rest: {counted(summary['doubts'])}" if summary["doubts"] else ""
         wrongly = f", {summary['verified_failures']} of them wrongly" * summary["simulated"]
         lines.append(f"The closing probe passed {summary['verified']} by feel{wrongly}{doubts}")

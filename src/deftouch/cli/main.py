@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if "--json" in arguments:
             print(json.dumps({"ok": False, "error": str(error)} | getattr(error, "details", {})))
         return USER_MISTAKE
-    except KeyboardInterrupt:
-        print("deftouch: interrupted.", file=sys.stderr)
+    except KeyboardInterrupt as interrupt:
+        print("deftouch: interrupted.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
         return INTERRUPTED
     return status or 0

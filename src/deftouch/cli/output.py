@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from deftouch.core.progress import Progress
@@ -35,7 +35,7 @@ def showing_progress(*, asking: bool = False) -> Iterator[Progress]:
             tenths[stage] = 10 * done // total
             print(f"{stage} {done}/{total} {detail}".rstrip(), file=sys.stderr, flush=True)
 
-    with display:
+    with display, redirect_stdout(sys.stderr):  # A user's policy may print, and standard output is for the result.
         yield show
 
 

@@ -59,5 +59,8 @@ def record(
     lines += [f"{summary['stopped']} more were cut short by a stop. They are kept, and marked as failed."] * bool(
         summary["stopped"]
     )
-    lines += [f"Next: deftouch eval {task} --prompt {summary['last']}"] * bool(summary["episodes"])
+    lines += [f"{summary['unusable']} of those saved show no lasting contact, and are marked as failed."] * bool(
+        summary["unusable"]
+    )
+    lines += [f"Next: deftouch eval {task} --prompt {summary['last']}"] * bool(summary["last"])
     print_result(summary, "\n".join(lines), as_json=json)

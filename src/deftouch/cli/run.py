@@ -77,6 +77,6 @@ def _describe(summary: dict[str, Any]) -> str:
     judged = "simulated" if summary["simulated"] else "by its sensors"
     lines = [f"{summary['task']} on {summary['robot']} ({judged}): {tally(summary)}", *describe_scores(summary)]
     if summary["stopped"]:
-        left = f" {summary['not_run']} trials were not run." * bool(summary["not_run"])
+        left = f"\nTrials not run: {summary['not_run']}" * bool(summary["not_run"])
         lines.append(f"Stopped, since {summary['explanation']}{left}")
     return "\n".join([*lines, f"Next: deftouch inspect {summary['out']} --out look"])

@@ -10,6 +10,7 @@ from deftouch.core.errors import DeftouchError, require_choice, require_range
 
 FORMAT_VERSION = 1
 Range = tuple[float, float]
+SOFT_TASKS = {"wipe", "turn"}
 BOUNDS = {
     "friction": (0.01, 2.5),
     "latency_ms": (0.0, 500.0),
@@ -58,6 +59,10 @@ def read_calibration(path: str | Path) -> Ranges:
         if table.get("format_version", 1) != FORMAT_VERSION or not isinstance(table.get("ranges"), dict):
             raise DeftouchError(
                 f"It needs [ranges], and format_version {FORMAT_VERSION}. `deftouch calibrate` writes one."
+            )
+        if str(table.get("task")) in SOFT_TASKS:
+            raise DeftouchError(
+                f"It was made for {table['task']}, whose friction is no part's. Calibrate on an assembly."
             )
         return Ranges.from_table(table["ranges"])
     except (OSError, UnicodeError, tomllib.TOMLDecodeError, DeftouchError) as error:

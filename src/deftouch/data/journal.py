@@ -34,6 +34,7 @@ class Journal:
         """Why it has stopped writing."""
         self._samples: deque[tuple[str, Any, Array]] = deque()
         self._labels: deque[dict[str, Any]] = deque()
+        pa.array(np.zeros(1))  # The first call imports pandas, if it is there, which must not happen in mid-motion.
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._write, name="journal", daemon=True)
         self._thread.start()

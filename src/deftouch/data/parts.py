@@ -180,7 +180,7 @@ def parse_part(table: dict[str, Any], folder: Path) -> Part:
     """`folder` is where the table's CAD files are looked for."""
     values = dict(table)
     if "kind" not in values:
-        raise DeftouchError('add kind = "insert", "thread" or "gear".')
+        raise DeftouchError('add kind = "insert", "thread" or "gear". A robot file has a driver instead.')
     kind = str(values.pop("kind")).lower()
     require_choice("kind", kind, _BY_SIZES)
     classes = _BY_FILES if any("mesh" in key for key in values) else _BY_SIZES

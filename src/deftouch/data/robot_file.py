@@ -116,7 +116,8 @@ class _Table:
     def take(self, key: str, default: Any = None) -> Any:
         self._known.append(key)
         if key not in self._values and default is None:
-            raise DeftouchError(f"Add {key}{self._where}. It has no default. docs/robot.md has an example.")
+            only = ' Only a robot with driver = "sim" can do without.' * (key != "driver")
+            raise DeftouchError(f"Add {key}{self._where}.{only} docs/robot.md has an example.")
         return self._values.pop(key, default)
 
     def number(self, key: str, low: float, high: float, default: float | None = None) -> float:
@@ -170,6 +171,8 @@ def _parse(values: dict[str, Any], path: Path) -> RobotSpec:
     up, real_time = top.numbers("up", (3,), -1, 1, [0, 0, 1]), top.take("real_time", True)
     if norm(up) < 0.5:
         raise DeftouchError("up must be a direction, such as [0, 0, 1].")
+    if not isinstance(real_time, bool):
+        raise DeftouchError("real_time must be true or false, without quotes.")
     if real_time is not True and not (simulated and real_time is False):
         raise DeftouchError('real_time can only be false, and only with driver = "sim".')
     arm, limits = top.device(), _limits(_Table("limits", tables["limits"]))

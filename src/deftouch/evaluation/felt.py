@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy.ndimage  # noqa: F401  It would otherwise load in mid-trial, and keep the servo waiting.
 
 from deftouch.contact.prompt import TURNING_SPEED, Prompt
 from deftouch.contact.stroke import (

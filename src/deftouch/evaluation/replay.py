@@ -18,6 +18,9 @@ from deftouch.sim.scenes import Conditions, draw_scenes
 from deftouch.sim.tasks.base import Task
 
 RIGIDITY_RANGE = (0.25, 4.0)
+LEAST_SLIDE = 0.03
+ON_THE_WORK = -0.095
+"""Any further back along x, a touch is on the eraser's ledge [m]."""
 
 
 def compare_forces(task: Task, logs: Sequence[Episode], fitted: Fitted) -> list[dict[str, Array]]:
@@ -55,12 +58,18 @@ class _Replay:
         # A part that went in shows where the socket truly was, and its first touch how high.
         deepest = np.array([poses[poses[:, 2].argmin(), :3] for poses, _ in real])
         self._told = -deepest * [1, 1, 0] * (task.name != "wipe")
+        self._board: dict[str, Array] = {}
+        if task.name == "wipe":
+            self._board["board_tilt"] = np.array([[0.0, -_slope(*one)] for one in real])
         for_height = self.run(ARM_LATENCY, None, 1.0)
         heights = [
             _touch_height(*self.sampled(made, index)) - _touch_height(*real[index])
             for index, made in enumerate(for_height)
         ]
-        self._told[:, 2] = np.nan_to_num(heights)
+        if self._board:  # The eraser's ledge stays where it was told to be.
+            self._board["board_height"] = -np.nan_to_num(heights)
+        else:
+            self._told[:, 2] = np.nan_to_num(heights)
 
     def sampled(self, episode: Episode, index: int) -> tuple[Array, Array]:
         """The pose and the force at each of one log's commands."""
@@ -78,6 +87,7 @@ class _Replay:
         scenes["start_yaw"] = scenes["start_yaw"] + wrap_angle(self._starts.yaw() - scenes["start_yaw"])
         for name in scenes.keys() & {"in_hand_shift", "in_hand_turn", "board_tilt", "board_height"}:
             scenes[name] = np.zeros_like(scenes[name])
+        scenes |= self._board
         if friction is not None:
             scenes["friction"] = np.full(count, friction)
         rig = ArmRig(task, count, (latency, latency), noisy=True, cameras=False, build=Build(rigidity=rigidity))
@@ -91,6 +101,12 @@ class _Replay:
         return [recorder.episode(index, {}) for index in range(count)]
 
 
+def _slope(poses: Array, force: Array) -> float:
+    """Of the surface, along x."""
+    path = poses[(force[:, 2] > CONTACT_FORCE) & (poses[:, 0] > ON_THE_WORK)]
+    return float(np.polyfit(path[:, 0], path[:, 2], 1)[0]) if len(path) and np.ptp(path[:, 0]) > LEAST_SLIDE else 0.0
+
+
 def _touch_height(poses: Array, force: Array) -> float:
-    touching = np.flatnonzero(force[:, 2] > CONTACT_FORCE)[:5]
+    touching = np.flatnonzero((force[:, 2] > CONTACT_FORCE) & (poses[:, 0] > ON_THE_WORK))[:5]
     return float(np.median(poses[touching, 2])) if len(touching) else np.nan

@@ -72,6 +72,10 @@ class _Session:
             if action.ahead is None
             else np.concatenate([self._command[:, None], action.ahead], 1)
         )
+        if not np.isfinite(chunk).all():
+            raise DeftouchError(
+                "The policy's action is not finite. Is the observation in SI units, in the target's frame?"
+            )
         member = slice(None) if batched else 0
         # openpi's chunk broker slices every array of a reply, so the rest are plain values.
         return {

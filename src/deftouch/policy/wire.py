@@ -12,6 +12,7 @@ from deftouch.core.signals import CAMERA_NAMES, IMAGE_SIZE, TACTILE_SHAPE, Actio
 
 MAX_MESSAGE_BYTES = 32 * 2**20
 MAX_BATCH = 256
+MAX_LENGTH = 2.0
 SHAPES = {
     "pose": (7,),
     "wrench": (6,),
@@ -63,6 +64,8 @@ def parse_observation(message: dict[str, Any], last_command: Array | None) -> tu
     command = found.pop("command", here if last_command is None else last_command)
     if (np.abs(norm(np.r_[here, command][:, 3:7]) - 1.0) > 0.01).any():
         raise DeftouchError("A pose is x, y, z and then a wxyz quaternion of length 1.")
+    if max(norm(here[:, :3]).max(), np.abs(found.get("opening", 0.0)).max()) > MAX_LENGTH:
+        raise DeftouchError(f"The pose or the opening is over {MAX_LENGTH:g} m. Give metres, from the target.")
     images = message.get("images") or {}
     return Observation(
         pose=Action.from_vector(here, going).setpoint,

@@ -6,10 +6,8 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from deftouch.core.devices import Arm, JointArm, Stopped
-from deftouch.core.errors import DeftouchError, require_choice
+from deftouch.core.devices import Arm, Stopped
+from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.data.robot_file import BUILT_IN, DeviceSpec, RobotSpec
 
 DRIVERS = {
@@ -96,10 +94,21 @@ def open_arm(spec: DeviceSpec, folder: Path) -> tuple[Arm, Any]:
 
         chain = read_chain(folder / spec.options["urdf"], spec.options["flange_link"], spec.options.get("base_link"))
     driver = open_device("arms", spec)
-    if not isinstance(driver, Arm if chain is None else JointArm) or not 50 <= np.nan_to_num(driver.rate) <= 1000:
-        raise DeftouchError(f"The driver {spec.driver} lacks an arm's methods, or a rate of 50 to 1000 Hz.")
+    wanted = (
+        "rate",
+        "start",
+        "halt",
+        "clear",
+        "close",
+        *(("read_flange", "move_flange") if chain is None else ("move_joints",)),
+    )
+    if lacking := [name for name in wanted if not hasattr(driver, name)]:
+        raise DeftouchError(
+            f"The driver {spec.driver} lacks {', '.join(lacking)}. docs/drivers.md says what an arm needs."
+        )
+    require_range(f"The rate of the driver {spec.driver}, in Hz,", driver.rate, 50, 1000)
     if chain is None:
-        return driver, driver  # type: ignore[return-value]
+        return driver, driver
     from deftouch.robots.jointed import JointedArm
 
-    return JointedArm(driver, chain), driver  # type: ignore[arg-type]
+    return JointedArm(driver, chain), driver

@@ -12,6 +12,7 @@ from deftouch.robots.urdf import FLANGE
 MAX_JOINT_RATE = 3.0
 """More is a singularity, whatever the tool's own speed [rad/s]."""
 REACHED_WITHIN, TURNED_WITHIN = 0.0005, 0.005
+BEYOND_LIMITS = 0.5
 _ONE = np.arange(1)
 
 
@@ -19,6 +20,7 @@ class JointedArm:
     def __init__(self, driver: JointArm, chain: mujoco.MjModel) -> None:
         self._driver, self._joint_count, self.rate = driver, chain.nq, driver.rate
         self._ik = InverseKinematics(chain, FLANGE, 1)
+        self._farthest = np.abs(chain.jnt_range).max(axis=1)
         self.halt, self.clear, self.close = driver.halt, driver.clear, driver.close
 
     def start(self) -> None:
@@ -29,6 +31,8 @@ class JointedArm:
         angles = self._driver.read_joints()
         if len(angles) != self._joint_count:
             raise Stopped("arm_fault", f"The arm has {len(angles)} joints, and the URDF's chain {self._joint_count}.")
+        if (np.abs(angles) > self._farthest + BEYOND_LIMITS).any():
+            raise Stopped("arm_fault", "A joint reads far past the URDF's limit. Does its driver give radians?")
         return self._ik.pose_at(_ONE, angles[None])[0]
 
     def move_flange(self, goal: Pose) -> None:

@@ -9,9 +9,10 @@ from typing import Any
 from deftouch.control.recorder import decisions
 from deftouch.core.arrays import Array
 from deftouch.core.devices import Stopped
+from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, NoForceError
 from deftouch.core.signals import Action, Observation
-from deftouch.data.journal import APPROACH, Journal, write_labels
+from deftouch.data.journal import APPROACH, Journal, read_journal, write_labels
 from deftouch.data.store import finish_journal
 from deftouch.robots.feeds import Feeds
 from deftouch.robots.live import LiveRobot
@@ -38,6 +39,11 @@ class Logbook:
         """From now on, streams have this before their names, and frames are kept only if it is empty."""
         self._prefix, self._feeds.journal = prefix, None if prefix else self._journal
         self._robot.link.call("prefix_log", prefix)
+
+    def so_far(self) -> Episode:
+        """Ends the recording, and reads it back."""
+        self._close()
+        return read_journal(self.folder)
 
     def finish(self, labels: dict[str, Any]) -> Path | None:
         """Call it with the arm at rest. An episode that ended before its first reading leaves nothing."""

@@ -17,6 +17,7 @@ FORCE_WINDOW, TARE_TIME = 0.01, 0.2
 JUMP, TURN_JUMP, MAX_TURN_RATE = 0.002, 0.02, 4.0
 """What a pose may change by between two readings, beyond what its speed explains [m, rad, rad/s]."""
 LEAST_REPEATS = 4
+_BLAMED = {"arm_fault": "The arm", "sensor_silent": "The force sensor", "gripper_fault": "The gripper"}
 _ONE = np.arange(1)
 
 
@@ -28,7 +29,7 @@ def faulting(cause: str) -> Iterator[None]:
     except Stopped:
         raise
     except Exception as error:
-        raise Stopped(cause, f"{type(error).__name__}: {error}") from error
+        raise Stopped(cause, f"{_BLAMED[cause]}'s driver gave {type(error).__name__}: {error}") from error
 
 
 class Sensing:

@@ -97,7 +97,7 @@ class Station:
             raise refusal
         if not self.moving:
             self._start(job)
-        self._job, self._fresh = job, not self.moving
+        self._job, self._fresh = job, self._fresh or not self.moving
         self._from_base, self._turn = job.target.inverse(), Pose(np.zeros(3), job.tool_turn)
         self.moving = True
         if not job.guided:
@@ -186,7 +186,8 @@ class Station:
 
     def open_log(self, folder: Path, origin: float) -> None:
         self.journal, self._prefix = Journal(folder, origin), APPROACH
-        self._job = self._job if self.moving else None  # Nothing is logged in the last job's frames.
+        if not self.moving:  # Nothing is logged in the last job's frames.
+            self._job, self._fresh = None, True
 
     def prefix_log(self, prefix: str) -> None:
         self._prefix = prefix
@@ -203,8 +204,8 @@ class Station:
         return isinstance(self._driver, Guidable)
 
     def world(self, method: str, *arguments: Any, **options: Any) -> Any:
-        """A call to a simulated arm's world, which may move the arm and its fingers."""
-        self._fresh |= not self.moving and method != "body_poses"
+        """A call to a simulated arm's world, which may move the arm, or take a while."""
+        self._fresh |= method != "body_poses"
         return getattr(self._driver.simulated_world, method)(*arguments, **options)
 
     def close(self) -> None:

@@ -1,11 +1,14 @@
 """Keeps a trial's ending in our hands, whatever its policy or its user does."""
 
+import gc
 import queue
 import signal
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -48,11 +51,7 @@ class Supervised:
             if answer is None:
                 self._robot.require_running()
         if isinstance(answer, BaseException):
-            stop = (
-                answer
-                if isinstance(answer, Stopped)
-                else Stopped("policy_failed", f"{type(answer).__name__}: {answer}")
-            )
+            stop = answer if isinstance(answer, Stopped) else Stopped("policy_failed", describe_error(answer))
             self._robot.link.stop(stop.cause, stop.detail)
             raise stop
         self.timed_out = self._robot.stamp >= self._deadline and not answer.done[0]
@@ -90,6 +89,25 @@ def _shaped(values: Any, *shape: int) -> Array:
     if (numbers := np.array(values, float)).shape != (1, *shape) or not numbers.size:
         raise ValueError(f"the shape {numbers.shape} is not {(1, *shape)}")
     return numbers
+
+
+@contextmanager
+def sparing_collections() -> Iterator[None]:
+    """A full collection of garbage, over all that has been imported, takes long enough to pass for a hung policy."""
+    was_frozen = gc.get_freeze_count() > 0
+    gc.freeze()
+    try:
+        yield
+    finally:
+        if not was_frozen:
+            gc.unfreeze()
+
+
+def describe_error(error: BaseException) -> str:
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    if isinstance(error, DeftouchError):
+        return str(error)
+    return f"{type(error).__name__}: {error} ({Path(where.filename).name}, line {where.lineno})."
 
 
 @contextmanager

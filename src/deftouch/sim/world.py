@@ -22,7 +22,7 @@ from deftouch.sim.sensors import POSITION_NOISE, Noise, WristSensor
 from deftouch.sim.shapes import describe_shapes
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
-from deftouch.sim.tasks.prompted import PromptedStage
+from deftouch.sim.tasks.prompted import PromptedStage, PromptedTask
 
 MAX_TRIAL_TIME = 700.0
 CLEAR_HEIGHT = 0.004
@@ -46,6 +46,7 @@ class Setup:
     sensor_noise: float = 1.0
 
     def __post_init__(self) -> None:
+        require_choice("object", self.object or PromptedTask.unseen_objects[0], PromptedTask.unseen_objects)
         ranges = {"seed": (0, MAX_SEED), "noise_mm": (0, 20), "tilt_deg": (0, 90), "friction": (0.02, 2)}
         for name, limits in (
             ranges | {"latency_ms": (0, 100), "rigidity": (0.25, 4), "sensor_noise": (0.1, 10)}
@@ -71,8 +72,6 @@ class World:
 
     def set_task(self, task: Task, *, in_hand: bool = False) -> None:
         """Build the task's first scene, with the arm at its start. The setup may overrule `in_hand`."""
-        if self.setup.object is not None and task.unseen_objects:
-            require_choice("object", self.setup.object, task.unseen_objects)
         task = copy(task)
         task.time_limit = MAX_TRIAL_TIME
         in_hand |= task.name == "wipe" and self.setup.tilt_deg > 0  # An eraser would slide off its ledge.
@@ -102,7 +101,8 @@ class World:
             "true_peak_force_n": float(rig.peak_force[0]),
             "penetration_mm": float(rig.overlap[0]) * 1e3,
         }
-        return row | (dict(rig.stage.scores(0, self._prompt)) if isinstance(rig.stage, PromptedStage) else {})
+        scores = rig.stage.scores(0, self._prompt) if isinstance(rig.stage, PromptedStage) else {}
+        return row | {name: score for name, score in scores.items() if name != "share_in_band"}
 
     def shapes(self) -> list[dict[str, Any]]:
         return describe_shapes(self.rig, 0)

@@ -99,7 +99,9 @@ class Briefing:
                 f"{self.task.name} will press with {self.expected_force:.1f} N, which needs a force limit of "
                 f"{np.ceil(needed):.0f} N or more. The limit is {self.control.limits.force:g} N."
             )
-        if self.task.name == "wipe" and self.target.size and self.target.size[0] < REGION[0] - SIZE_SLACK:
+        if self.target.size and self.task.name != "wipe":
+            raise DeftouchError(f"That target is a surface. For {self.task.name}, teach one without --surface.")
+        if self.target.size and self.target.size[0] < REGION[0] - SIZE_SLACK:
             raise DeftouchError(
                 f"A wipe is {REGION[0] * 1e3:g} mm long, and the surface only {self.target.size[0] * 1e3:.0f} mm."
             )

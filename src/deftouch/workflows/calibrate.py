@@ -19,7 +19,7 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.progress import Progress, silent
 from deftouch.core.wrench import rotate_wrench
-from deftouch.data.calibration import BOUNDS, Range, Ranges, calibration_text
+from deftouch.data.calibration import BOUNDS, SOFT_TASKS, Range, Ranges, calibration_text
 from deftouch.data.mapping import MappingSource
 from deftouch.data.read import Recordings, Sources
 from deftouch.data.staging import replace_text
@@ -103,6 +103,10 @@ def _usable(recordings: Recordings, task: Task, progress: Progress) -> tuple[lis
     if left_out := len(every[:MAX_LOGS]) - len(episodes):
         notes.append(f"{left_out} episodes lack a sound pose, or are too short or too long, and are left out.")
     if others := {one.labels["task"] for one in episodes if one.is_native} - {task.name}:
+        if (others | {task.name}) & SOFT_TASKS:
+            raise DeftouchError(
+                f"These are logs of {' and '.join(sorted(others))}, and not of {task.name}. Change --task."
+            )
         notes.append(f"Some logs are of {' and '.join(sorted(others))}, whose friction may not be that of {task.name}.")
     stated = {Gains(**one.labels["gains"]) for one in episodes if "gains" in one.labels}
     if len(stated) > 1:

@@ -26,7 +26,7 @@ def load(policy: str | Path) -> Any:
         from deftouch.policy.remote import connect_policy
 
         return connect_policy(policy)
-    if isinstance(policy, str) and re.fullmatch(r"[\w.]+:\w+", policy):
+    if isinstance(policy, str) and re.fullmatch(r"[\w.]+:[^\W\d]\w*", policy):
         return _from_factory(policy)
     folder = SHIPPED / policy if policy in shipped_names() else Path(policy)
     if not (folder / CONTRACT_FILE).exists():

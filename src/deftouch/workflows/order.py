@@ -16,6 +16,7 @@ from deftouch.data.robot_file import RobotSpec
 from deftouch.evaluation.protocol import Plan
 from deftouch.policy.base import Assembling, BundlePolicy, Prompted
 from deftouch.policy.remote import OpenpiPolicy
+from deftouch.robots.supervision import describe_error
 from deftouch.sim.scenes import Conditions
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
@@ -45,7 +46,7 @@ class Order:
         except DeftouchError:
             raise
         except Exception as error:
-            raise DeftouchError(f"The policy failed before anything moved: {type(error).__name__}: {error}") from error
+            raise DeftouchError(f"The policy failed before anything moved: {describe_error(error)}") from error
 
 
 def make_order(

@@ -70,7 +70,8 @@ def record(
         "task": task,
         "out": str(folder),
         "episodes": len(studio.saved),
-        "last": str(studio.saved[-1]) if studio.saved else None,
+        "last": next((str(one) for one in studio.saved[::-1] if one not in studio.flawed), None),
+        "unusable": len(studio.flawed),
         "stopped": studio.stopped,
         "simulated": session.world is not None,
     }

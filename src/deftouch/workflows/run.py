@@ -59,7 +59,11 @@ def run(
         require_consent(confirm, plan, cell.simulated)
         for done in range(trials):
             progress("trials", done, trials)
-            outcome = cell.run(order, target=target, release=release)
+            try:
+                outcome = cell.run(order, target=target, release=release)
+            except KeyboardInterrupt as interrupt:
+                interrupt.add_note(f"The arm is at rest, and the logs are in {cell.out}.")
+                raise
             progress("trials", done + 1, trials, outcome.cause)
             if outcome.stopped:
                 break

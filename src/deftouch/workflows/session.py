@@ -20,7 +20,7 @@ from deftouch.robots.link import DirectLink, Link, ProcessLink
 from deftouch.robots.live import LiveRobot
 from deftouch.robots.logbook import Logbook
 from deftouch.robots.station import Status
-from deftouch.robots.supervision import stopping_at_signals
+from deftouch.robots.supervision import sparing_collections, stopping_at_signals
 from deftouch.sim.tasks.base import Task
 from deftouch.sim.world import World
 from deftouch.workflows.briefing import Briefing
@@ -58,6 +58,7 @@ class Session:
         self.robot = LiveRobot(self.link, self.feeds)
         self.cycle = Cycle(self.robot)
         self._staged: object = None
+        self._closed = False
 
     def __enter__(self) -> "Session":
         return self
@@ -66,9 +67,12 @@ class Session:
         self.close()
 
     def close(self) -> None:
+        self._closed = True
         self._closing.close()
 
     def status(self) -> Status:
+        if self._closed:
+            raise DeftouchError("The connection to the robot is closed. Connect again.")
         with refusing_stops():
             return self.link.call("status")
 
@@ -103,6 +107,10 @@ class Session:
     def target(self, source: TargetSource, staged: Target | None) -> Target:
         if isinstance(source, str):
             return load_target(self.spec, source)
+        if not isinstance(source, Target | Pose | None) or (isinstance(source, Pose) and source.position.shape != (3,)):
+            raise DeftouchError(
+                f"A target is a taught name, or one deftouch.Pose within the arm's base, not {source!r}."
+            )
         if (target := Target(source) if isinstance(source, Pose) else source or staged) is None:
             raise DeftouchError(
                 f"Say where to work with --target. `deftouch teach NAME --robot {self.spec.path.name}` saves one."
@@ -117,7 +125,7 @@ class Session:
     @contextmanager
     def moving(self, *, defer_signals: bool = True) -> Iterator[None]:
         """An error in the block stops the arm. A block that waits for a person cannot put Ctrl-C off."""
-        with stopping_at_signals(self.link) if defer_signals else nullcontext():
+        with stopping_at_signals(self.link) if defer_signals else nullcontext(), sparing_collections():
             try:
                 yield
             except BaseException as error:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from deftouch.contact.understanding import understand_prompt
 from deftouch.control.loop import run_trials
 from deftouch.core.arrays import norm
 from deftouch.core.devices import Stopped
@@ -31,6 +32,7 @@ class Studio:
         self._session, self._task, self._target, self._folder, self._guide = session, task, target, folder, guide
         self.console = Console(session.link.stop, self._state, behaviour)
         self.saved: list[Path] = []
+        self.flawed: list[Path] = []
         self.stopped = 0
         self._message = ""
         self._brief()
@@ -82,7 +84,9 @@ class Studio:
         number = max((int(one.name) + 1 for one in self._folder.iterdir() if one.name.isdecimal()), default=0)
         how = "hand-guided" if self._guide else "teleoperated"
         with session.moving():
-            log = session.open_log(self._folder / f"{number:06d}", self.briefing, made_by=how)
+            log = session.open_log(
+                self._folder / f"{number:06d}", self.briefing, made_by=how, source=f"{self._folder.name}/{number:06d}"
+            )
             self.console.in_charge, self._message = True, ""
             try:
                 if not self.console.connected:
@@ -145,9 +149,16 @@ class Studio:
         return False
 
     def _keep(self, log: Logbook, order: str) -> None:
-        if (path := log.finish(self._labels())) is not None:
+        """One that could not serve as a prompt is kept too, as a failure."""
+        labels, flaw = self._labels() | {"result": {"success": True, "cause": ""}}, ""
+        try:
+            understand_prompt(log.so_far(), self._task.name, self._task.control.period)
+        except DeftouchError as error:
+            labels["result"], flaw = {"success": False, "cause": "no_contact"}, f" It will not be trained on. {error}"
+        if (path := log.finish(labels)) is not None:
             self.saved.append(path)
-            self._message = f"Saved {path.name}."
+            self.flawed += [path] * bool(flaw)
+            self._message = f"Saved {path.name}.{flaw}"
             if order == "redo":
                 self._take_back()
         if order == "finish":
@@ -157,6 +168,7 @@ class Studio:
         """A slip of the finger must not cost a demonstration, so it is only moved out of sight."""
         if self.saved:
             path, aside = self.saved.pop(), self._folder / REDONE
+            self.flawed = [one for one in self.flawed if one != path]
             aside.mkdir(exist_ok=True)
             path.rename(aside / f"{len(list(aside.iterdir())):06d}")
             self._message = f"Took {path.name} back. It is kept in {REDONE}."

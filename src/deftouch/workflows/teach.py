@@ -44,6 +44,8 @@ def teach(
         wait_for: Is told where to put the tool, and returns once it is there. Without it, the tool is there already.
     """
     require_range("seated_mm", seated_mm, 0, 200)
+    if 0 < seated_mm < 0.2:
+        raise DeftouchError(f"--seated-mm is {seated_mm:g}. Is that in metres?")
     if surface and seated_mm:
         raise DeftouchError("--seated-mm is for a socket, and not for a surface.")
     if (path := target_path(read_robot(robot), name)).exists() and not replace:

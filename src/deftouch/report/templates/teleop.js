@@ -64,7 +64,7 @@ socket.onmessage = (event) => {
 socket.onclose = (event) => {
   state = {};
   element("phase").textContent = "disconnected";
-  element("message").textContent = event.reason || "The recording has ended, or its connection was lost. Reload to go on.";
+  element("message").textContent = event.reason || (event.wasClean ? "You can close this page." : "Reload to go on.");
 };
 
 for (const name of ["go", "redo", "reset", "stop", "finish"]) {
