@@ -141,6 +141,7 @@ class Cell:
         self._require_idle()
         with refusing_stops():
             self._session.link.call("grip", closed)
+        self._session.cycle.forget_tare()  # A part has weight.
         self._session.wait(GRIP_TIME)
         self._session.ready()
 

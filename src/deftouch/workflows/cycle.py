@@ -29,6 +29,9 @@ class Cycle:
     def has_tared(self) -> bool:
         return self._tared > -np.inf
 
+    def forget_tare(self) -> None:
+        self._tared = -np.inf
+
     def approach(self, briefing: Briefing) -> None:
         """Leaves the arm servoing at the start, tared in free space."""
         robot, job = self._robot, briefing.approach
@@ -73,7 +76,7 @@ class Cycle:
             self._tare()
             if norm(hold(robot, control, raised, TEST_TIME).wrench[0, :3]) < FREE_CHANGE:
                 return
-        self._tared = -np.inf
+        self.forget_tare()
         raise Stopped("blocked", "The tool does not come free when it is lifted. Move it clear of the work.")
 
     def tare_at_rest(self) -> None:
