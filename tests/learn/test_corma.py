@@ -116,11 +116,16 @@ def test_training_resumes_exports_and_never_mixes_runs(tmp_path):
         if stage == "fine-tuning":
             raise KeyboardInterrupt
 
+    (calibration := tmp_path / "calibration.toml").write_text("[ranges]\nfriction = [0.2, 0.3]\nlatency_ms = [40, 90]")
     with pytest.raises(KeyboardInterrupt):
-        deftouch.train_assembly(part, out, preset="smoke", progress=interrupt)
+        deftouch.train_assembly(part, out, preset="smoke", calibration=calibration, progress=interrupt)
     with pytest.raises(deftouch.DeftouchError, match="has not finished"):
         deftouch.load(out)
-    contract = deftouch.train_assembly(part, out, preset="smoke", progress=lambda stage, *_: stages.append(stage))
+    contract = deftouch.train_assembly(
+        part, out, preset="smoke", calibration=calibration, progress=lambda stage, *_: stages.append(stage)
+    )
+    assert (contract.trained_on["friction"], contract.trained_on["latency_s"]) == ((0.2, 0.3), (0.04, 0.09))
+    assert "as the policy was calibrated" in contract.held_out["arm"]["notes"][0]
     assert set(stages) == {
         "check",
         "fine-tuning",
@@ -134,6 +139,8 @@ def test_training_resumes_exports_and_never_mixes_runs(tmp_path):
     assert deftouch.load(out).contract.held_out["arm"]["episodes"] == 2
     assert deftouch.evaluate(out, episodes=2, rig="fast").settings["task"] == "pin"
 
+    with pytest.raises(deftouch.DeftouchError, match="another calibration"):
+        deftouch.train_assembly(part, out, preset="smoke")
     with pytest.raises(deftouch.DeftouchError, match="another seed"):
         deftouch.train_assembly(part, out, preset="smoke", seed=1)
     part.write_text(part.read_text().replace("0.4", "0.3"))

@@ -85,7 +85,7 @@ class Result:
                 name: _tally([trial["success"] for trial in self.trials if trial["object"] == name]) for name in objects
             }
         if prompted := [trial for trial in self.trials if "prompt_force_n" in trial]:
-            gaps = [one.get("force_mae_n", abs(one["executed_force_n"] - one["prompt_force_n"])) for one in prompted]
+            gaps = list(map(_force_error, prompted))
             scores["force_error_n"] = float(np.mean(gaps))
         if banded := [trial for trial in self.trials if trial.get("share_in_band") is not None]:
             bands: dict[str, list[bool]] = {"light": [], "heavy": []}
@@ -101,6 +101,10 @@ class Result:
 
     def _column(self, name: str) -> list[Any]:
         return [trial[name] for trial in self.trials if name in trial]
+
+
+def _force_error(trial: dict[str, Any]) -> float:
+    return trial["force_mae_n"] if "force_mae_n" in trial else abs(trial["executed_force_n"] - trial["prompt_force_n"])
 
 
 def _tally(passed: list[bool]) -> dict[str, int]:
