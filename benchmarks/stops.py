@@ -1,6 +1,6 @@
 """Times each kind of stop in real time, through the commands, with default timeouts. Run it on an idle machine.
 
-python benchmarks/stops.py
+python benchmarks/stops.py [CONTAINING]
 """
 
 import json
@@ -105,5 +105,7 @@ def measure(provoke: Callable[[Path], float]) -> dict:
 
 if __name__ == "__main__":
     for name, provoke in FAULTS.items():
+        if not all(word in name for word in sys.argv[1:]):
+            continue
         print(row := {"command": name, "repeats": [measure(provoke) for _ in range(REPEATS)]}, flush=True)
         keep("robot_stops", row)

@@ -125,7 +125,7 @@ def test_training_resumes_exports_and_never_mixes_runs(tmp_path):
         part, out, preset="smoke", calibration=calibration, progress=lambda stage, *_: stages.append(stage)
     )
     assert (contract.trained_on["friction"], contract.trained_on["latency_s"]) == ((0.2, 0.3), (0.04, 0.09))
-    assert "as the policy was calibrated" in contract.held_out["arm"]["notes"][0]
+    assert "as the policy was calibrated" in contract.held_out["arm"]["notes"][-1]
     assert set(stages) == {
         "check",
         "fine-tuning",

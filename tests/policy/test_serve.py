@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpi_client import msgpack_numpy
 from openpi_client.websocket_client_policy import WebsocketClientPolicy
+from processes import wait_until
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 from websockets.sync.server import serve as plain_server
@@ -137,6 +138,13 @@ def test_a_malformed_message_is_told_what_is_wrong(peg, message, said):
 def test_any_bytes_are_a_message_or_a_refusal(data):
     with suppress(DeftouchError):
         assert isinstance(wire.unpack(data), dict)
+
+
+def test_a_client_knows_that_its_server_has_gone_without_asking_it():
+    with deftouch.serve("peg", port=0) as address:
+        (policy := deftouch.load(address)).reset(1)
+        assert not policy.has_lost_server()
+    assert wait_until(policy.has_lost_server)
 
 
 def test_a_message_over_the_cap_ends_only_its_own_connection(peg):

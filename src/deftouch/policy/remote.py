@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from websockets.exceptions import WebSocketException
+from websockets.protocol import State
 from websockets.sync.client import connect
 
 from deftouch.contact.prompt import Prompt
@@ -47,6 +48,10 @@ class Client:
         except (OSError, ValueError, WebSocketException) as error:
             raise DeftouchError(f"Cannot reach a policy at {public_name(address)}: {error}") from error
 
+    @property
+    def is_closed(self) -> bool:
+        return self._socket.state is not State.OPEN
+
     def infer(self, message: dict[str, Any]) -> dict[str, Any]:
         try:
             self._socket.send(wire.pack(message))
@@ -76,6 +81,9 @@ class _Served:
         notes = {name: np.array(values) for name, values in answer["notes"].items()}
         action = Action.from_vector(chunk[:, 0], np.array(answer["done"], bool))
         return replace(action, notes=notes, ahead=chunk[:, 1:] if chunk.shape[1] > 1 else None)
+
+    def has_lost_server(self) -> bool:
+        return self._client.is_closed
 
     def _opening(self) -> dict[str, Any]:
         return {}
@@ -132,6 +140,9 @@ class OpenpiPolicy:
         ahead = self._chunks[0][None, 1:] if len(self._chunks) == 1 else None
         self._chunks, self._step = [chunk[len(chunk) > 1 :] for chunk in self._chunks], self._step + 1
         return replace(action, ahead=ahead)
+
+    def has_lost_server(self) -> bool:
+        return any(client.is_closed for client in self._clients)
 
     def _message(self, fields: dict[str, Any], index: int) -> dict[str, Any]:
         """Our keys, and the state as our LeRobot export has it, under the names that openpi's examples use."""

@@ -24,7 +24,7 @@ from deftouch.data.store import check_stream_names
 from deftouch.robots.link import Link
 from deftouch.robots.live import LiveRobot
 
-POLL_PERIOD = 0.02
+POLL_PERIOD, WATCH_PERIOD = 0.02, 0.005
 LOGGED_NAMES = {"pose", "wrench", "raw_wrench", "command", "setpoint", "goal", "opening", "tactile", "trimmed"}
 
 
@@ -35,6 +35,7 @@ class Supervised:
         self._policy, self._robot, self._time_limit = policy, robot, time_limit
         self._asked: queue.SimpleQueue[Observation | None] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[Action | BaseException] = queue.SimpleQueue()
+        self._has_lost_server: Callable[[], bool] = getattr(policy, "has_lost_server", lambda: False)
         self.timed_out = False
         threading.Thread(target=self._think, name="policy", daemon=True).start()
 
@@ -61,8 +62,17 @@ class Supervised:
     def close(self) -> None:
         self._asked.put(None)
 
+    def _next_question(self) -> Observation | None:
+        """A server that goes away between two questions is not left to be missed at the second."""
+        while True:
+            with suppress(queue.Empty):
+                return self._asked.get(timeout=WATCH_PERIOD)
+            if self._has_lost_server():
+                self._robot.link.stop("policy_failed", "The connection to the policy's server was lost.")
+                return self._asked.get()
+
     def _think(self) -> None:
-        while (observation := self._asked.get()) is not None:
+        while (observation := self._next_question()) is not None:
             try:
                 self._answers.put(well_formed(self._policy.act(observation)))
             except BaseException as error:  # Even sys.exit in a policy is only its own failure.

@@ -137,6 +137,7 @@ class _Limited:
 
     def __init__(self, policy: Policy) -> None:
         self._policy, self.reset = policy, policy.reset
+        self.has_lost_server = getattr(policy, "has_lost_server", lambda: False)
         own_maps = isinstance(policy, Prompted) and policy.senses.tactile_scale is not None
         self._withheld = isinstance(policy, BundlePolicy) and not own_maps
 
