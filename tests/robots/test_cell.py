@@ -216,3 +216,10 @@ def test_the_target_of_a_policys_logs_has_the_tool_square_as_the_logs_held_it():
     logged = place @ held.inverse()
     ours = logged @ Pose(np.zeros(3), TURNED_OVER)
     assert (ours @ Pose(np.zeros(3), target.tool_turn)).as_nine() == pytest.approx(target.pose.as_nine())
+
+
+def test_a_released_plug_stays_in_and_the_hand_leaves_open(tmp_path):
+    with connected("xarm", tmp_path, seed=100) as (robot, bench):
+        assert robot.run("plug", release=True).success
+    assert (bench.world.rig.stage.shortfall()[0], bench.world.closed) == ("", False)
+    assert bench.world.rig.position_of("tool")[0, 2] > 0.025
