@@ -10,6 +10,8 @@ from deftouch.core.pose import Pose
 TACTILE_SHAPE = (35, 20, 3)
 CAMERA_NAMES = ("scene", "wrist_left", "wrist_right")
 IMAGE_SIZE = 112
+FORCE_WINDOW = 0.01
+"""A force is held against its limit as the mean over this long [s]."""
 MAX_OPENING = 0.06
 """Of the simulated gripper, which is all that the shipped policies know [m]."""
 CAMERA_PREFIX = "camera_"

@@ -11,6 +11,7 @@ import onnxruntime
 
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.errors import DeftouchError
+from deftouch.data.staging import replace_text
 
 FORMAT_VERSION = 1
 CONTRACT_FILE = "contract.json"
@@ -46,9 +47,9 @@ class Contract:
 
     def write(self, folder: Path) -> None:
         """Write this last: a folder is a bundle once it has its contract."""
-        draft = folder / f".{CONTRACT_FILE}"
-        draft.write_text(json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=2) + "\n", "utf-8")
-        draft.replace(folder / CONTRACT_FILE)
+        replace_text(
+            folder / CONTRACT_FILE, json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=2) + "\n"
+        )
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ AT_REST_POLL, LOG_POLL = 0.02, 0.002
 class LiveRobot:
     """`step` raises `Stopped` once the station has stopped, unless it is the step that ends a trial."""
 
-    def __init__(self, link: Link, feeds: Feeds | None) -> None:
+    def __init__(self, link: Link, feeds: Feeds) -> None:
         self.link, self._feeds = link, feeds
         self.stamp = 0.0
         """Of the last observation."""
@@ -34,7 +34,7 @@ class LiveRobot:
         self._period, self._yaw = job.control.period, None
         self._sent: Action | None = None
         self._due = -np.inf
-        self._wait(self.link.clock.now() + self.link.tick_time)
+        self.link.clock.sleep_until(self.link.clock.now() + self.link.tick_time)
 
     def observe(self) -> Observation:
         self.stamp, seen, self._stop = self.link.call("observe")
@@ -50,8 +50,7 @@ class LiveRobot:
             return
         if self._stop is not None:
             raise self._stop
-        if self._feeds is not None:
-            self._feeds.require_fresh()
+        self._feeds.require_fresh()
         vectors = action.as_vector() if action.ahead is None else np.r_[action.as_vector(), action.ahead[0]]
         planned = Action.from_vector(vectors, action.done)
         self.late_actions += self.link.call("follow", Chunk(self.stamp, planned.setpoint, planned.grip))
@@ -60,7 +59,7 @@ class LiveRobot:
         if abs(self._due - self.stamp) > self.link.tick_time:
             self._due = self.stamp + self.link.tick_time / 4
         self._due += self._period
-        self._wait(self._due)
+        self.link.clock.sleep_until(self._due)
 
     def require_running(self) -> None:
         if (stop := self.link.call("status").stop) is not None:
@@ -71,7 +70,7 @@ class LiveRobot:
         try:
             self.link.call("stop", stop.cause, stop.detail)
             while (status := self.link.call("status")).moving:
-                self._wait(self.link.clock.now() + AT_REST_POLL)
+                self.link.clock.sleep_until(self.link.clock.now() + AT_REST_POLL)
         except Stopped as gone:
             return gone
         return status.stop or stop
@@ -82,10 +81,7 @@ class LiveRobot:
             time.sleep(LOG_POLL)
         return closed[1]
 
-    def _wait(self, moment: float) -> None:
-        self.link.clock.sleep_until(moment)
-
     def frames(self) -> dict[str, Any]:
-        frames = {} if self._feeds is None else {name: frame[None] for name, frame in self._feeds.frames.items()}
+        frames = {name: frame[None] for name, frame in self._feeds.frames.items()}
         found: dict[str, Any] = {"tactile": frames.pop(TACTILE)} if TACTILE in frames else {}
         return found | {"images": {name.removeprefix(CAMERA_PREFIX): frame for name, frame in frames.items()}}

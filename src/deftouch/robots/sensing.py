@@ -11,9 +11,10 @@ from deftouch.contact.payload import Compensator
 from deftouch.core.arrays import Array, norm
 from deftouch.core.devices import Arm, ForceSensor, Stopped
 from deftouch.core.pose import Pose
+from deftouch.core.signals import FORCE_WINDOW
 from deftouch.data.robot_file import RobotSpec
 
-FORCE_WINDOW, TARE_TIME = 0.01, 0.2
+TARE_TIME = 0.2
 JUMP, TURN_JUMP, MAX_TURN_RATE = 0.002, 0.02, 4.0
 """What a pose may change by between two readings, beyond what its speed explains [m, rad, rad/s]."""
 LEAST_REPEATS = 4

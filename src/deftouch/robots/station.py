@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from deftouch.control.guard import WORKSPACE_MARGIN
 from deftouch.control.relief import Relief
 from deftouch.control.servo import Job, Servo
 from deftouch.control.timeline import Chunk
@@ -24,7 +25,6 @@ from deftouch.robots.sensing import Sensing, faulting
 
 MAX_LAG, MAX_TURN_LAG = 0.02, 0.3
 """Of the arm behind its goal [m, rad]."""
-WORKSPACE_MARGIN = 0.005
 GUIDED_SPEED = 3.0
 
 

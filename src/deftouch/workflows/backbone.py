@@ -6,12 +6,12 @@ from deftouch.core.errors import DeftouchError, needing_extra
 from deftouch.core.progress import Progress, silent
 from deftouch.policy.backbone import BackboneName
 from deftouch.policy.base import BundlePolicy, Prompted
-from deftouch.workflows.load import load
+from deftouch.workflows.load import as_policy
 
 
 def backbone(policy: BundlePolicy | str | Path, *, progress: Progress = silent) -> Path:
     """The ONNX file of a policy's backbone. The first call downloads the model and exports it."""
-    runner = load(policy) if isinstance(policy, str | Path) else policy
+    runner = as_policy(policy)
     name = prepared(_name_for(runner), progress)
     runner.with_cameras()  # It refuses a damaged file, or other weights.
     return name.path

@@ -21,7 +21,7 @@ from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
 from deftouch.sim.tasks.catalog import PROMPTED_TASKS
 from deftouch.workflows.backbone import seeing
-from deftouch.workflows.load import load
+from deftouch.workflows.load import as_policy
 from deftouch.workflows.prepare import instructed, name_of, read_prompt, scripted_prompts, task_for
 
 MAX_EPISODES, MAX_RECORDED_EPISODES = 100_000, 2_000
@@ -55,7 +55,7 @@ def evaluate(
     progress: Progress = silent,
 ) -> Result:
     """Run a policy through the guarded control loop, on sensor readings alone. docs/reference.md has the arguments."""
-    runner = instructed(load(policy) if isinstance(policy, str | Path) else policy, instruction, chunk_steps)
+    runner = instructed(as_policy(policy), instruction, chunk_steps)
     if out is not None:
         require_empty(Path(out))
     chosen = task_for(runner, task, fault)

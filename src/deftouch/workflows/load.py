@@ -41,6 +41,10 @@ def load(policy: str | Path) -> Any:
     return METHODS[bundle.contract.method](bundle)
 
 
+def as_policy(policy: Policy | str | Path) -> Any:
+    return load(policy) if isinstance(policy, str | Path) else policy
+
+
 def _from_factory(address: str) -> Any:
     module, name = address.split(":")
     try:

@@ -21,7 +21,7 @@ from deftouch.sim.scenes import Conditions
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
 from deftouch.workflows.briefing import require_senses
-from deftouch.workflows.load import load
+from deftouch.workflows.load import as_policy
 from deftouch.workflows.prepare import name_of, read_prompt, scripted_prompts, task_for
 
 
@@ -57,7 +57,7 @@ def make_order(
     *,
     simulated: bool,
 ) -> Order:
-    runner: Policy = load(policy) if isinstance(policy, str | Path) else policy
+    runner: Policy = as_policy(policy)
     chosen, notes = task_for(runner, task), []
     require_senses(robot, runner)
     if (recording := read_prompt(prompt, None, None, None)) is not None:

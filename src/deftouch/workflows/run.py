@@ -14,7 +14,7 @@ from deftouch.policy.base import Prompted
 from deftouch.workflows.backbone import seeing
 from deftouch.workflows.connect import Cell
 from deftouch.workflows.consent import Confirm, require_consent
-from deftouch.workflows.load import load
+from deftouch.workflows.load import as_policy
 from deftouch.workflows.prepare import instructed, name_of, read_prompt
 from deftouch.workflows.session import Session, TargetSource, explained
 
@@ -46,7 +46,7 @@ def run(
         raise DeftouchError(
             "--release leaves the gripper empty, so it allows one trial. For more, use deftouch.connect."
         )
-    runner = instructed(load(policy) if isinstance(policy, str | Path) else policy, instruction, None)
+    runner = instructed(as_policy(policy), instruction, None)
     recording = read_prompt(prompt, prompt_episode, rate, mapping)
     if cameras and not isinstance(runner, Prompted):
         raise DeftouchError("--cameras is for prompted policies, such as wipe.")

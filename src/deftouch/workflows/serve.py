@@ -16,7 +16,7 @@ from deftouch.policy.base import BundlePolicy, Prompted
 from deftouch.policy.server import PolicyService
 from deftouch.policy.wire import MAX_MESSAGE_BYTES
 from deftouch.workflows.backbone import seeing
-from deftouch.workflows.load import load
+from deftouch.workflows.load import as_policy, load
 from deftouch.workflows.prepare import read_prompt
 
 
@@ -37,7 +37,7 @@ def serve(
 ) -> Iterator[str]:
     """Serves for as long as the block lasts, and gives the ws:// address. Port 0 takes any that is free."""
     require_range("max_message_mb", max_message_mb, 0.01, 1024)
-    runner = load(policy) if isinstance(policy, str | Path) else policy
+    runner = as_policy(policy)
     demonstration = read_prompt(prompt, prompt_episode, rate, mapping)
     if (cameras or demonstration is not None) and not isinstance(runner, Prompted):
         raise DeftouchError("--prompt and --cameras are for prompted policies, such as wipe.")

@@ -10,7 +10,7 @@ from mujoco.batch import Batch
 from deftouch.contact.payload import GRAVITY, Compensator
 from deftouch.core.arrays import Array, norm, wrap_angle
 from deftouch.core.pose import Pose
-from deftouch.core.signals import Action, Observation
+from deftouch.core.signals import FORCE_WINDOW, Action, Observation
 from deftouch.sim.cameras import Cameras, build_cameras
 from deftouch.sim.gripper import Fingertips, build_gripper, grip_effort
 from deftouch.sim.physics import add_contact_sensor, new_spec
@@ -20,7 +20,6 @@ from deftouch.sim.tasks.base import Task
 
 SENSOR_HEIGHT = 0.17
 """Of the wrist sensor above the tool centre point [m]."""
-FORCE_WINDOW = 0.01
 TARE_SAMPLES = 40
 
 

@@ -13,8 +13,9 @@ from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec, Gains, Limits
 from deftouch.core.episode import Stream
 from deftouch.core.pose import Pose
+from deftouch.core.signals import FORCE_WINDOW
 from deftouch.sim.physics import BOX, HINGE, SLIDE, add_contact_sensor, add_mass
-from deftouch.sim.rigs.base import FORCE_WINDOW, Rig
+from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Conditions, Scene, Scenes, in_disc
 from deftouch.sim.tasks.prompted import PROMPTED_PERIOD, PromptedStage, PromptedTask, draw_hand
 
