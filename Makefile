@@ -44,6 +44,6 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[formats,vision,step,xarm,ur,marvin,realsense,dev]'
+	$(INSTALL) '.[formats,vision,step,xarm,ur,marvin,realsense,warp,cluster,dev]'
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps openpi-client  # It pins NumPy 1.
 	touch $@

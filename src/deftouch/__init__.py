@@ -8,7 +8,7 @@ Example:
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
+import wrapt
 
 if TYPE_CHECKING:
     from deftouch.core.episode import Episode, Stream
@@ -74,10 +74,12 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"deftouch.{_HOMES[name]}"), name)
 
 
-for _task in ("peg", "gear", "nut", "wipe", "turn", "plug"):
-    gymnasium.register(
-        f"deftouch/{_task.title()}-v0",
-        entry_point="deftouch.sim.envs.gym:SingleEnv",
-        vector_entry_point="deftouch.sim.envs.gym:VectorEnv",
-        kwargs={"task": _task},
-    )
+@wrapt.when_imported("gymnasium")  # Importing it here would double every command's start-up time.
+def _register_environments(gymnasium: Any) -> None:
+    for task in ("peg", "gear", "nut", "wipe", "turn", "plug"):
+        gymnasium.register(
+            f"deftouch/{task.title()}-v0",
+            entry_point="deftouch.sim.envs.gym:SingleEnv",
+            vector_entry_point="deftouch.sim.envs.gym:VectorEnv",
+            kwargs={"task": task},
+        )

@@ -7,7 +7,15 @@ from deftouch.cli.output import print_result, showing_progress
 
 
 def collect(
-    task: str, /, *, out: Path, episodes: int = 1500, seed: int = 0, cameras: bool = False, json: bool = False
+    task: str,
+    /,
+    *,
+    out: Path,
+    episodes: int = 1500,
+    seed: int = 0,
+    cameras: bool = False,
+    cluster: str | None = None,
+    json: bool = False,
 ) -> None:
     """Record scripted demonstrations in simulation.
 
@@ -19,9 +27,12 @@ def collect(
         episodes: How many successful demonstrations to keep.
         seed: Chooses the scenes and behaviours.
         cameras: Move the object by up to 4 cm, and record three cameras. Needs the vision extra.
+        cluster: The HOST:PORT of a Ray cluster to share the work among.
         json: Print one JSON object instead of text.
     """
     with showing_progress() as progress:
-        result = deftouch.collect(task, out, episodes=episodes, seed=seed, cameras=cameras, progress=progress)
+        result = deftouch.collect(
+            task, out, episodes=episodes, seed=seed, cameras=cameras, cluster=cluster, progress=progress
+        )
     text = f"Wrote {result['episodes']} scripted demonstrations to {out}.\nNext: deftouch train prompt {out} --out DIR"
     print_result(result, text, as_json=json)

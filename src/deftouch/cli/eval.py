@@ -31,6 +31,7 @@ def evaluate(
     instruction: str | None = None,
     chunk_steps: int | None = None,
     out: Path | None = None,
+    cluster: str | None = None,
     json: bool = False,
 ) -> None:
     """Judge a policy in simulation, on sensor readings alone.
@@ -59,6 +60,7 @@ def evaluate(
         instruction: The text prompt for a served model such as pi0.5.
         chunk_steps: How many actions of each of its chunks to follow before asking again. By default 8.
         out: A new folder for trials.csv, summary.json and each trial's recording.
+        cluster: The HOST:PORT of a Ray cluster to share the trials among, 200 to a core.
         json: Print one JSON object instead of text.
     """
     with showing_progress() as progress:
@@ -84,6 +86,7 @@ def evaluate(
             instruction=instruction,
             chunk_steps=chunk_steps,
             out=out,
+            cluster=cluster,
             progress=progress,
         ).summary()
     print_result(summary, describe(summary), as_json=json)

@@ -12,6 +12,7 @@ import tyro
 import deftouch
 from deftouch.cli.eval import describe
 from deftouch.cli.output import first_few, print_result, showing_progress
+from deftouch.core.machine import team_rank
 
 REPORT_LINES = {
     "as_trained": "As trained",
@@ -36,6 +37,8 @@ def assembly(
     seed: int = 0,
     preset: str = "default",
     calibration: Path | None = None,
+    physics: str = "cpu",
+    cluster: str | None = None,
     json: bool = False,
 ) -> None:
     """Train an assembly policy that infers its contact state from force (CoRMA). Run it again to resume.
@@ -49,9 +52,12 @@ def assembly(
         preset: adapt starts from the shipped adapter and policy, and is the default for a part file; scratch starts
             from nothing, and is the default otherwise; smoke checks the pipeline in seconds.
         calibration: A file that `calibrate` wrote, whose ranges replace the usual ones.
+        physics: cpu, or warp to simulate on an NVIDIA GPU with MuJoCo Warp. Networks use a GPU either way.
+        cluster: The HOST:PORT of a Ray cluster to train on.
         json: Print one JSON object instead of text.
     """
-    _train(partial(deftouch.train_assembly, task, seed=seed, preset=preset, calibration=calibration), out, as_json=json)
+    options: dict[str, Any] = {"calibration": calibration, "physics": physics, "cluster": cluster}
+    _train(partial(deftouch.train_assembly, task, seed=seed, preset=preset, **options), out, as_json=json)
 
 
 def prompt(
@@ -66,6 +72,7 @@ def prompt(
     stiffness: float | None = None,
     rate: float | None = None,
     mapping: Path | None = None,
+    cluster: str | None = None,
     json: bool = False,
 ) -> None:
     """Train a policy that takes its force from one demonstration (CTP). Run it again to resume.
@@ -82,13 +89,21 @@ def prompt(
         stiffness: In N/m, between the set-point and the tool. By default the task's 1000.
         rate: In Hz, for recordings without a clock.
         mapping: A TOML file that settles columns, units and conventions.
+        cluster: The HOST:PORT of a Ray cluster to train on.
         json: Print one JSON object instead of text.
     """
     options: dict[str, Any] = {"start": start, "task": task, "stiffness": stiffness, "rate": rate, "mapping": mapping}
-    _train(partial(deftouch.train_prompt, datasets, seed=seed, preset=preset, **options), out, as_json=json)
+    _train(
+        partial(deftouch.train_prompt, datasets, seed=seed, preset=preset, cluster=cluster, **options),
+        out,
+        as_json=json,
+    )
 
 
 def _train(job: Callable[..., Any], out: Path, *, as_json: bool) -> None:
+    if team_rank():  # Under torchrun, the first process speaks for all.
+        job(out)
+        return
     start = monotonic()
     with showing_progress() as progress:
         contract = job(out, progress=progress)

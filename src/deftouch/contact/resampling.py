@@ -112,10 +112,10 @@ def hybrid_sample(wrench: Array, uniform: int, farthest: int) -> Array:
         return np.linspace(0, frames - 1, uniform + farthest).round().astype(int)
     normalised = wrench / np.maximum(wrench.std(axis=0), 1e-3)
     chosen = list(np.linspace(0, frames - 1, uniform).round().astype(int))
-    distance = np.full(frames, np.inf)
-    for count in range(uniform + farthest):
-        if count >= uniform:
-            chosen.append(distance.argmax())
-        distance = np.minimum(distance, norm(normalised - normalised[chosen[count]]))
-        distance[chosen[count]] = -1.0
+    distance = norm(normalised - normalised[chosen, None]).min(axis=0, initial=np.inf)
+    distance[chosen] = -1.0
+    for _ in range(farthest):
+        chosen.append(distance.argmax())
+        distance = np.minimum(distance, norm(normalised - normalised[chosen[-1]]))
+        distance[chosen[-1]] = -1.0
     return np.sort(chosen)

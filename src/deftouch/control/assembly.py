@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deftouch.contact.regimes import CONTACT_FORCE
-from deftouch.core.arrays import Array, norm, wrap_angle
+from deftouch.core.arrays import Array, clip, norm, wrap_angle, zero_if_unknown
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
@@ -75,7 +75,9 @@ class ActionSpace:
 
     def shift(self, move: Array, resistance: Array) -> Array:
         """(batch, 3) from the tool to the set-point, given the force that opposes a push."""
-        along = self.gentle_reach * move[:, 2] + (self.push_reach - self.gentle_reach) * np.minimum(move[:, 2], 0) ** 5
+        along = self.gentle_reach * move[:, 2] + (self.push_reach - self.gentle_reach) * -(
+            np.maximum(-move[:, 2], 0) ** 5
+        )
         # Unopposed, a hard push would only be a fast fall.
         allowed = self.gentle_reach + self.reach_per_newton * np.maximum(resistance, 0.0)
         return np.column_stack([self.side_reach * move[:, :2], np.maximum(along, -allowed)])
@@ -101,8 +103,8 @@ class AssemblyInterface:
     def features(self, observation: Observation, force_threshold: Array) -> Array:
         pose = observation.pose
         height, yaw = pose.position[:, 2], pose.yaw()
-        velocity = np.nan_to_num(pose.position - self._position) / self._period
-        turn = self._follow_turn(np.nan_to_num(wrap_angle(yaw - self._yaw)))
+        velocity = zero_if_unknown(pose.position - self._position) / self._period
+        turn = self._follow_turn(zero_if_unknown(wrap_angle(yaw - self._yaw)))
         self._position, self._yaw = pose.position.copy(), yaw
         self._drift += (velocity - self._drift) * self._period / DRIFT_TIME
         touched = (self._time > 0) | (norm(observation.wrench[:, :3]) > CONTACT_FORCE)
@@ -113,11 +115,11 @@ class AssemblyInterface:
         wrench = rotate_wrench(pose.rotation, observation.wrench)
         self._resistance = wrench[:, 2]
         values = [
-            *(pose.position, height + self._space.depth, np.nan_to_num(self._first_touch - height)),
+            *(pose.position, height + self._space.depth, zero_if_unknown(self._first_touch - height)),
             *(pose.rotation[:, :2, 2], self._turned, velocity, turn / self._period, self._drift),
             *(wrench, self._sweep, force_threshold, self._previous_move),
         ]
-        return np.clip(np.column_stack(values) / _SCALE, -_BOUND, _BOUND).astype(np.float32)
+        return clip(np.column_stack(values) / _SCALE, -_BOUND, _BOUND).astype(np.float32)
 
     def decode(self, action: Array, done: Array) -> Action:
         """`action` (batch, 5) is the set-point's shift from the tool, its turn about z, and the sweep's share.
@@ -126,11 +128,11 @@ class AssemblyInterface:
         shift. A policy that has to invent its own search settles on loops with gaps in them; this one learns when to
         follow the spiral and when to leave it.
         """
-        action = np.clip(action, -1.0, 1.0).astype(float)
+        action = clip(action, -1.0, 1.0).astype(float)
         action[:, :2] += (action[:, 4:] + 1) / 2 * (self._sweep - action[:, :2])
         action[:, 2] += self._space.push_smoothing * (self._previous_move[:, 2] - action[:, 2])
         turns = self._space.turn_reach > 0
-        move = self._previous_move = np.clip(action[:, :4], -1.0, 1.0) * [1, 1, 1, turns]
+        move = self._previous_move = clip(action[:, :4], -1.0, 1.0) * [1, 1, 1, turns]
         yaw = turns * self._yaw + self._way * self._space.turn_reach * move[:, 3]
         return Action(
             Pose.upright(self._position + self._space.shift(move, self._resistance), yaw), np.ones(len(action)), done

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from deftouch.core.arrays import Array, clip_norm, norm, rotate, wrap_angle
+from deftouch.core.arrays import Array, clip, clip_norm, norm, rotate, wrap_angle, zero_if_unknown
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
@@ -49,7 +49,7 @@ class Guard:
         self._check_action(asked)
         stop = self.tripped | asked.done
         setpoint = self._pose.where(stop, self._trim(self._pose.where(stop, asked.setpoint), observation))
-        grip = np.where(stop, observation.command.grip, np.clip(asked.grip, 0.0, 1.0))
+        grip = np.where(stop, observation.command.grip, clip(asked.grip, 0.0, 1.0))
         return replace(asked, setpoint=setpoint, grip=grip, done=stop)
 
     def stop(self, observation: Observation) -> Action:
@@ -74,7 +74,7 @@ class Guard:
     def _check_action(self, asked: Action) -> None:
         setpoint = asked.setpoint
         wild = norm(setpoint.position - self._pose.position) > WILD_STEP_RATIO * self._control.limits.step
-        rigid = np.abs(setpoint.rotation @ setpoint.rotation.swapaxes(1, 2) - np.eye(3)).max(axis=(1, 2)) < 1e-3
+        rigid = np.abs(setpoint.rotation @ setpoint.rotation.swapaxes(1, 2).copy() - np.eye(3)).max(axis=(1, 2)) < 1e-3
         self._trip(~asked.done & (wild | ~rigid | ~_is_finite(setpoint.position, asked.grip)), "bad_action")
 
     def _trim(self, setpoint: Pose, observation: Observation) -> Pose:
@@ -84,17 +84,17 @@ class Guard:
         lead = self._pose.error_to(Pose(self._inside_workspace(position), setpoint.rotation))
         # Whatever pull the contact does not balance drives the damper, so bounding it bounds the speed.
         length = np.maximum(norm(lead[:, :3]), 1e-12)
-        force = rotate(self._pose.rotation, np.nan_to_num(observation.wrench[:, :3]))
+        force = rotate(self._pose.rotation, zero_if_unknown(observation.wrench[:, :3]))
         resisted = np.maximum(-(force * lead[:, :3]).sum(axis=1) / length, 0.0)
         pull = np.minimum(resisted + gains.damping * limits.speed, limits.force)
         lead[:, :3] *= np.minimum(pull / (gains.stiffness * length), 1.0)[:, None]
         lead[:, 3:5] = clip_norm(lead[:, 3:5], limits.angular_lead)
-        within_range = np.clip(self._turned + lead[:, 5], *limits.turn_range) - self._turned
-        lead[:, 5] = np.clip(within_range, -limits.turn_lead, limits.turn_lead)
+        within_range = clip(self._turned + lead[:, 5], *limits.turn_range) - self._turned
+        lead[:, 5] = clip(within_range, -limits.turn_lead, limits.turn_lead)
         return self._pose.moved(lead)
 
     def _inside_workspace(self, position: Array) -> Array:
-        return np.clip(position, self._control.limits.workspace_low, self._control.limits.workspace_high)
+        return clip(position, self._control.limits.workspace_low, self._control.limits.workspace_high)
 
     def _trip(self, mask: Array, cause: str) -> None:
         if mask.any():

@@ -5,6 +5,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from deftouch.core.arrays import Array
+from deftouch.core.machine import core_count
 from deftouch.core.pose import Pose
 
 DAMPING = 1e-3
@@ -14,7 +15,7 @@ class InverseKinematics:
     """Damped least squares, which keeps each step small and stays bounded near a singularity."""
 
     def __init__(self, model: mujoco.MjModel, tool_body: str, count: int) -> None:
-        self._batch = Batch(model, count)
+        self._batch = Batch(model, count, min(core_count(), count))
         self._tool = self._batch.body(tool_body)
         self._position, self._rotation = self._tool.xpos, self._tool.xmat
         self._joint_range = model.jnt_range.T

@@ -13,6 +13,20 @@ def norm(vectors: Array) -> Array:
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
+def sample_mean(samples: Array) -> Array:
+    """Over the last axis but one. For a few short rows, it is several times quicker than `mean`."""
+    return np.einsum("...ij->...j", samples) / samples.shape[-2]
+
+
+def clip(values: Array, low: Any, high: Any) -> Array:
+    """`np.clip`, without the checks that are most of its time on a control step's small arrays."""
+    return np.minimum(np.maximum(values, low), high)
+
+
+def zero_if_unknown(values: Array) -> Array:
+    return np.where(np.isfinite(values), values, 0.0)
+
+
 def clip_norm(vectors: Array, limit: float) -> Array:
     """Shorten the vectors that are longer than `limit`, keeping their direction."""
     return vectors * (limit / np.maximum(norm(vectors), limit))[..., None]

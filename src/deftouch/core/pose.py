@@ -31,9 +31,10 @@ class Pose:
 
     @classmethod
     def upright(cls, position: Array, yaw: Array) -> Pose:
-        cos, sin, zero = np.cos(yaw), np.sin(yaw), np.zeros_like(yaw)
-        rows = np.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], axis=-1)
-        return cls(position, rows.reshape(*yaw.shape, 3, 3))
+        rotation, sin = np.zeros((*yaw.shape, 3, 3)), np.sin(yaw)
+        rotation[..., 0, 0] = rotation[..., 1, 1] = np.cos(yaw)
+        rotation[..., 1, 0], rotation[..., 0, 1], rotation[..., 2, 2] = sin, -sin, 1.0
+        return cls(position, rotation)
 
     @classmethod
     def from_vector(cls, xyz_wxyz: Array) -> Pose:
@@ -84,10 +85,15 @@ class Pose:
 
     def where(self, mask: Array, other: Pose) -> Pose:
         """This pose where `mask` holds, and `other` elsewhere."""
+        if not mask.any() and other.position.shape == self.position.shape:
+            return other.copy()
         return Pose(
             np.where(mask[..., None], self.position, other.position),
             np.where(mask[..., None, None], self.rotation, other.rotation),
         )
+
+    def copy(self) -> Pose:
+        return Pose(self.position.copy(), self.rotation.copy())
 
     def __matmul__(self, other: Pose) -> Pose:
         return Pose(self.apply(other.position), self.rotation @ other.rotation)

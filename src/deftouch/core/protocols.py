@@ -1,6 +1,7 @@
 """What the control loop asks of a robot, a policy and a recorder."""
 
-from typing import Protocol, runtime_checkable
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, runtime_checkable
 
 from deftouch.core.arrays import Array
 from deftouch.core.signals import Action, Observation
@@ -19,6 +20,12 @@ class Policy(Protocol):
         """Forget the past, and get ready for a batch of `count`."""
 
     def act(self, observation: Observation) -> Action: ...
+
+
+class Workers(Protocol):
+    """Runs a pure job on each item, and gives the results in order. The built-in `map` is one."""
+
+    def __call__(self, job: Callable[[Any], Any], items: Iterable[Any], /) -> Iterator[Any]: ...
 
 
 class Recorder(Protocol):

@@ -15,8 +15,9 @@ def require_empty(folder: Path) -> None:
 def claim_folder(folder: Path, marker: str, settings: dict[str, Any]) -> None:
     """Take an empty folder for a job that can resume, or take back one whose `marker` file holds the same settings."""
     path = folder / marker
-    if not path.exists():
-        require_empty(folder)
+    if not path.exists() or not path.stat().st_size:
+        if folder.is_file() or any(one not in (path, path.parent) for one in folder.rglob("*")):
+            require_empty(folder)  # Otherwise it holds at most the start of a claim whose job was killed.
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(settings, indent=2), "utf-8")
         return

@@ -1,7 +1,7 @@
 """One way in for every recording."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -99,6 +99,7 @@ class Recordings:
         self._has_surer_logs = any(path.suffix.lower() not in _NOTE_SUFFIXES for path in self._found)
         self.skipped: list[str] = []
         """Why each file that was found in a folder was passed over."""
+        self._path_of: list[Path] = []
 
     def each(self, progress: Progress = silent, stage: str = "", *, cameras: bool = True) -> Iterator[Episode]:
         return (episode for _, _, episode in self.named(progress, stage, cameras=cameras))
@@ -107,12 +108,12 @@ class Recordings:
         self, progress: Progress = silent, stage: str = "", *, cameras: bool = True
     ) -> Iterator[tuple[Path, str, Episode]]:
         """Each episode with the source that it was found in, and a name that tells it from the others."""
-        self.skipped, count = [], 0
+        self.skipped, self._path_of = [], []
         for done, (source, path) in enumerate(self._found.values()):
             progress(stage, done, len(self._found))
             try:
                 for part, episode in self._episodes_in(path, cameras):
-                    count += 1
+                    self._path_of.append(path)
                     progress(stage, done, len(self._found), part)
                     yield source, f"{path}{part and f' ({part})'}", with_conventions(episode, self._mapping)
             except DeftouchError as error:
@@ -120,9 +121,17 @@ class Recordings:
                 if path == source or not (isinstance(error, NoForceError) or is_aside or self._past_damage):
                     raise
                 self.skipped.append(str(error))
-        if not count:
+        if not self._path_of:
             raise NoForceError(" ".join(["No file with a force could be read.", *self.skipped[:3]]))
         progress(stage, len(self._found), len(self._found))
+
+    def at(self, places: Collection[int]) -> Iterator[tuple[int, Episode]]:
+        """The episodes that came at these places in the last pass, without images. Other files are not read."""
+        for path in dict.fromkeys(self._path_of[place] for place in sorted(places)):
+            within = [place for place, one in enumerate(self._path_of) if one is path]
+            for place, (_, episode) in zip(within, self._episodes_in(path, cameras=False), strict=False):
+                if place in places:
+                    yield place, with_conventions(episode, self._mapping)
 
     def _episodes_in(self, path: Path, cameras: bool) -> Iterator[tuple[str, Episode]]:
         if is_episode(path):

@@ -40,9 +40,13 @@ def staged_folder(out: Path, *, tidy: bool = True) -> Iterator[Path]:
 
 
 def replace_text(path: Path, text: str) -> None:
+    replace_bytes(path, text.encode("utf-8", "replace"))
+
+
+def replace_bytes(path: Path, data: bytes) -> None:
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        draft.write_text(text, "utf-8", "replace", newline="")
+        draft.write_bytes(data)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Collection
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,19 @@ def save_episode(episode: Episode, folder: Path) -> None:
         raise DeftouchError(f"{folder} already exists, and an episode is never overwritten. Choose another folder.")
     with staged_folder(folder, tidy=False) as draft:
         write_episode(episode, draft)
+
+
+def encode_episode(episode: Episode) -> dict[str, bytes]:
+    """The contents of an episode's files, for `save_encoded` to write on another machine."""
+    with TemporaryDirectory() as scratch:
+        write_episode(episode, Path(scratch))
+        return {path.name: path.read_bytes() for path in Path(scratch).iterdir()}
+
+
+def save_encoded(files: dict[str, bytes], folder: Path) -> None:
+    with staged_folder(folder, tidy=False) as draft:
+        for name, data in files.items():
+            (draft / name).write_bytes(data)
 
 
 def write_episode(episode: Episode, folder: Path) -> None:

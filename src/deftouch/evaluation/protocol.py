@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
 from deftouch.contact.prompt import Prompt
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, require_choice, require_range
-from deftouch.core.progress import Progress
-from deftouch.core.protocols import Policy
+from deftouch.core.progress import Progress, silent
+from deftouch.core.protocols import Policy, Workers
 from deftouch.evaluation.demonstrations import demonstrate
 from deftouch.evaluation.simulated import Trial, run_batch
 from deftouch.sim.demonstrators.base import REFERENCES
 from deftouch.sim.demonstrators.catalog import DEMONSTRATORS
+from deftouch.sim.rigs.base import Rig
 from deftouch.sim.rigs.catalog import RIGS, make_rig
 from deftouch.sim.scenes import MAX_SEED, Conditions, Scenes, draw_scenes, generator
 from deftouch.sim.tasks.base import Task
@@ -65,24 +66,43 @@ def scripted_references(plan: Plan) -> list[Episode]:
     raise DeftouchError("The scripted demonstrator failed under this policy's gains. Give a prompt of your own.")
 
 
-def run_plan(plan: Plan, policy: Policy, prompts: Sequence[Prompt], *, record: bool, progress: Progress) -> list[Trial]:
+@dataclass
+class _Batches:
+    """The job of running some of a plan's trials. Its result depends on nothing else."""
+
+    plan: Plan
+    policy: Policy
+    prompts: Sequence[Prompt]
+    record: bool
+    progress: Progress
+    rig: Rig | None = None
+
+    def __call__(self, trials: range) -> list[Trial]:
+        plan = self.plan
+        if self.rig is None or self.rig.count != len(trials):
+            self.rig = make_rig(plan.rig, plan.task, len(trials), latency=plan.latency, cameras=plan.conditions.cameras)
+
+        def report(ended: int) -> None:
+            self.progress("trials", trials.start + ended, plan.episodes)
+
+        scenes = plan.scenes("evaluation", trials, plan.conditions)
+        return run_batch(self.rig, self.policy, scenes, record=self.record, prompts=self.prompts, on_step=report)
+
+
+def run_plan(
+    plan: Plan, policy: Policy, prompts: Sequence[Prompt], *, record: bool, progress: Progress, workers: Workers = map
+) -> list[Trial]:
     """Trial i is scored against the i-th of `prompts`, cycling round."""
     # Whole cycles of prompts, so that a trial meets the same prompt in any batch.
     cycle = max(len(prompts), 1)
     size = int(np.ceil(BATCH_SIZE / cycle)) * cycle
     progress("trials", 0, plan.episodes, "building the scene")
     trials: list[Trial] = []
-    rig = None
-
-    def report(ended: int) -> None:
-        progress("trials", len(trials) + ended, plan.episodes)
-
     # A lone last trial joins the batch before it, since shuffling takes two.
-    for first, stop in pairwise([*range(0, max(plan.episodes - 1, 1), size), plan.episodes]):
-        if rig is None or rig.count != stop - first:
-            rig = make_rig(plan.rig, plan.task, stop - first, latency=plan.latency, cameras=plan.conditions.cameras)
-        scenes = plan.scenes("evaluation", range(first, stop), plan.conditions)
-        trials += run_batch(rig, policy, scenes, record=record, prompts=prompts, on_step=report)
+    batches = starmap(range, pairwise([*range(0, max(plan.episodes - 1, 1), size), plan.episodes]))
+    for batch in workers(_Batches(plan, policy, prompts, record, progress if workers is map else silent), batches):
+        trials += batch
+        progress("trials", len(trials), plan.episodes)
     for index, trial in enumerate(trials):
         trial.row.update({"object": plan.objects[index % len(plan.objects)]} if plan.objects else {})
     return trials

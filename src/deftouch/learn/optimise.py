@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from deftouch.learn.team import average_gradients
+
 WARM_UP_SHARE = 0.03
 
 
@@ -19,6 +21,7 @@ def descend(optimizer: torch.optim.Optimizer, losses: dict[str, Tensor], rate_sh
         group["lr"] = group.setdefault("full_lr", group["lr"]) * rate_share
     optimizer.zero_grad()
     torch.stack(list(losses.values())).sum().backward()
-    torch.nn.utils.clip_grad_norm_([weight for group in optimizer.param_groups for weight in group["params"]], 1.0)
+    average_gradients(weights := [weight for group in optimizer.param_groups for weight in group["params"]])
+    torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
     optimizer.step()
     return {name: loss.item() for name, loss in losses.items()}

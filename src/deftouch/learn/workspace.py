@@ -1,19 +1,22 @@
 """A training run's folder: its settings, checkpoints and curves."""
 
-import hashlib
 import json
 import subprocess
-from collections.abc import Iterable
+import zlib
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
+from deftouch.core.machine import source_digest, team_rank
 from deftouch.data.claim import claim_folder
+from deftouch.learn.team import from_leader, require_agreement
+from deftouch.policy.bundle import TRAINING_SETTINGS
 
 
 class Workspace:
@@ -22,18 +25,16 @@ class Workspace:
     def __init__(self, out: Path, settings: dict[str, Any]) -> None:
         self._settings = json.loads(json.dumps(settings))
         self._commit = _commit()
-        self._folder = out / "training"
-        # Gains, features and rewards are set in code, so other code is another setting.
-        source = digest(sorted(Path(__file__).parents[1].rglob("*.py")))
-        claim_folder(out, "training/settings.json", self._settings | {"version of deftouch": source})
+        self._folder = (out / TRAINING_SETTINGS).parent
+        claim_folder(out, TRAINING_SETTINGS, claimed := self._settings | {"version of deftouch": source_digest()})
+        require_agreement(claimed)
         self._curves = SummaryWriter(self._folder / "curves")
 
     def restore(self, stage: str, model: nn.Module, optimizer: torch.optim.Optimizer) -> int:
         """Load a stage's checkpoint, if it has one, and return how many of its steps are done."""
         path = self._folder / f"{stage}.safetensors"
-        if not path.exists():
+        if (tensors := from_leader(load_file(path) if path.exists() else None)) is None:
             return 0
-        tensors = load_file(path)
         model.load_state_dict({name: tensors[f"model/{name}"] for name in model.state_dict()})
         state: dict[int, dict[str, torch.Tensor]] = {}
         for key, tensor in tensors.items():
@@ -43,12 +44,22 @@ class Workspace:
         optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
         return int(tensors["step"])
 
+    def reseed(self, stage: str, step: int) -> int:
+        """Seed torch, and return the seed. It owes nothing to earlier steps, so a resumed run draws as a whole one."""
+        entropy = [self._settings.get("seed", 0), zlib.crc32(stage.encode()), step, team_rank()]
+        torch.default_generator.manual_seed(seed := int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+        if torch.cuda.is_available():
+            torch.cuda.manual_seed(seed)
+        return seed
+
     def save(self, stage: str, step: int, model: nn.Module, optimizer: torch.optim.Optimizer) -> None:
         tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
         for index, state in optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
         draft = self._folder / f".{stage}.safetensors"
-        save_file({name: tensor.contiguous() for name, tensor in tensors.items()} | {"step": torch.tensor(step)}, draft)
+        save_file(
+            {name: tensor.cpu().contiguous() for name, tensor in tensors.items()} | {"step": torch.tensor(step)}, draft
+        )
         draft.replace(self._folder / f"{stage}.safetensors")
         self._curves.flush()
 
@@ -59,10 +70,6 @@ class Workspace:
     def provenance(self, command: str) -> dict[str, Any]:
         self._curves.close()
         return {"command": command, "version": version("deftouch"), "commit": self._commit} | self._settings
-
-
-def digest(files: Iterable[Path]) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
 def _commit() -> str | None:

@@ -18,6 +18,8 @@ CONTRACT_FILE = "contract.json"
 WEIGHTS_FILE = "weights.safetensors"
 PART_FOLDER = "part"
 """Holds copies of the CAD files that a bundle was trained for."""
+TRAINING_SETTINGS = "training/settings.json"
+"""Marks a folder as a training run's. Its checkpoints and curves lie beside it."""
 SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -69,16 +71,27 @@ class Bundle:
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise DeftouchError(f"{folder / CONTRACT_FILE} is not a readable contract: {error!r}") from error
 
-    def graph(self, name: str) -> onnxruntime.InferenceSession:
+    def graph(self, name: str) -> Graph:
         return open_graph(self.folder / f"{name}.onnx", "Copy the whole bundle again.")
 
 
-def open_graph(path: Path, remedy: str, threads: int = 1) -> onnxruntime.InferenceSession:
+class Graph(onnxruntime.InferenceSession):
+    """A session that can be sent to another machine."""
+
+    def __init__(self, model: bytes, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        super().__init__(model, options, providers=["CPUExecutionProvider"])
+        self._made_from = model, threads
+
+    def __reduce__(self) -> tuple[type[Graph], tuple[bytes, int]]:
+        return Graph, self._made_from
+
+
+def open_graph(path: Path, remedy: str, threads: int = 1) -> Graph:
     """One thread is the default, since idle workers would take the cores from physics or a servo loop."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
     try:
-        return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+        return Graph(path.read_bytes(), threads)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise DeftouchError(f"{path} is missing or damaged. {remedy}") from error
 

@@ -4,12 +4,26 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from numpy.typing import ArrayLike
+from mujoco.batch import Batch
 
+from deftouch.core.arrays import Array
+from deftouch.core.errors import needing_extra, require_choice
+from deftouch.core.machine import core_count
+
+PHYSICS = ("cpu", "warp")
 FINE_TIMESTEP = 0.001
 BOX, SLIDE, HINGE = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtJoint.mjJNT_SLIDE, mujoco.mjtJoint.mjJNT_HINGE
 _CONTACT_FIELDS = {"wrench": 0b10110, "force": 0b00010, "distance": 0b01000}
 _NEAREST, _NET = 1, 3
+
+
+def new_batch(model: mujoco.MjModel, count: int, physics: str = "cpu") -> Batch:
+    require_choice("physics", physics, PHYSICS)
+    if physics == "cpu":
+        return Batch(model, count, min(core_count(), count))
+    with needing_extra("warp", "MuJoCo Warp"):
+        from deftouch.sim.warp import WarpBatch
+    return WarpBatch(model, count)
 
 
 def new_spec(timestep: float) -> mujoco.MjSpec:
@@ -78,5 +92,5 @@ def add_contact_sensor(spec: mujoco.MjSpec, name: str, data: str, source: str, o
     )
 
 
-def yaw_quaternion(angle: float) -> ArrayLike:
-    return [np.cos(angle / 2), 0.0, 0.0, np.sin(angle / 2)]
+def yaw_quaternion(angle: Array | float) -> Array:
+    return np.array([np.cos(angle / 2), 0.0 * angle, 0.0 * angle, np.sin(angle / 2)]).T

@@ -1,5 +1,6 @@
 """The flaws of simulated sensors."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -32,8 +33,8 @@ class Noise:
         self._cursor[ids] = seeds
 
     def draw(self, ids: Array, *shape: int) -> Array:
-        size = int(np.prod(shape))
-        values = _normal_table()[(self._cursor[ids, None] + np.arange(size)) & (2**20 - 1)]
+        size = math.prod(shape)
+        values = _normal_table().take((self._cursor[ids, None] + np.arange(size)) & (2**20 - 1))
         self._cursor[ids] += size
         return self._scale * values.reshape(len(ids), *shape)
 

@@ -1,18 +1,22 @@
 """Make a dataset of scripted demonstrations."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from deftouch.core.episode import Episode
 from deftouch.core.errors import require_choice, require_range
+from deftouch.core.machine import core_count
 from deftouch.core.progress import Progress, silent
 from deftouch.data.claim import require_empty
-from deftouch.data.store import save_episode
+from deftouch.data.store import encode_episode, save_encoded
 from deftouch.evaluation.demonstrations import demonstrate
 from deftouch.sim.demonstrators.catalog import DEMONSTRATORS
 from deftouch.sim.scenes import MAX_SEED, TRAINING, draw_scenes, generator
 from deftouch.sim.tasks.catalog import make_task
+from deftouch.workflows.workers import workers_at
 
 MAX_EPISODES = 20_000
 BATCH_SIZE = 100
@@ -26,33 +30,26 @@ def collect(
     episodes: int = 1500,
     seed: int = 0,
     cameras: bool = False,
+    cluster: str | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Write `episodes` successful demonstrations on training objects, in pairs that share a behaviour."""
     require_choice("task to demonstrate", task, DEMONSTRATORS)
     require_range("episodes", episodes, 1, MAX_EPISODES)
     require_range("seed", seed, 0, MAX_SEED)
-    folder, chosen = Path(out), make_task(task)
-    require_empty(folder)
-    draw_behaviour, conditions = DEMONSTRATORS[task].draw_behaviour, replace(TRAINING, cameras=cameras)
+    require_empty(folder := Path(out))
     saved = tried = discarded = 0
-    while saved < episodes:
-        progress("demonstrations", saved, episodes)
-        pairs = -(-min(episodes - saved, BATCH_SIZE) // EPISODES_PER_BEHAVIOUR)
-        trials = range(tried, tried + pairs * EPISODES_PER_BEHAVIOUR)
-        behaviours = [draw_behaviour(generator("behaviour", seed, trial // EPISODES_PER_BEHAVIOUR)) for trial in trials]
-        scenes = draw_scenes(chosen.draw, [conditions] * len(trials), "training", seed, trials)
-        made = demonstrate(chosen, "fast", scenes, behaviours, cameras=cameras)
-        for first in range(0, len(made), EPISODES_PER_BEHAVIOUR):
-            pair = made[first : first + EPISODES_PER_BEHAVIOUR]
-            if not all(episode.labels["result"]["success"] for episode in pair):
-                discarded += len(pair)
-                continue
-            for episode in pair[: episodes - saved]:
-                save_episode(_without_truth(episode), folder / f"{saved:06d}")
-                saved += 1
-        tried = trials.stop
     progress("demonstrations", saved, episodes)
+    with workers_at(cluster) as workers:
+        while saved < episodes:
+            trials = range(tried, tried := tried + episodes - saved + (saved - episodes) % EPISODES_PER_BEHAVIOUR)
+            batches = [trials[first : first + BATCH_SIZE] for first in range(0, len(trials), BATCH_SIZE)]
+            for batch, made in zip(batches, workers(partial(_demonstrate, task, seed, cameras), batches), strict=True):
+                discarded += len(batch) - len(made)
+                for files in made[: episodes - saved]:
+                    save_encoded(files, folder / f"{saved:06d}")
+                    saved += 1
+                progress("demonstrations", saved, episodes)
     return {
         "task": task,
         "episodes": saved,
@@ -61,6 +58,18 @@ def collect(
         "cameras": cameras,
         "out": str(folder),
     }
+
+
+def _demonstrate(task: str, seed: int, cameras: bool, trials: range) -> list[dict[str, bytes]]:
+    """The files of each episode in the pairs that both succeeded."""
+    chosen, draw_behaviour = make_task(task), DEMONSTRATORS[task].draw_behaviour
+    behaviours = [draw_behaviour(generator("behaviour", seed, trial // EPISODES_PER_BEHAVIOUR)) for trial in trials]
+    scenes = draw_scenes(chosen.draw, [replace(TRAINING, cameras=cameras)] * len(trials), "training", seed, trials)
+    made = demonstrate(chosen, "fast", scenes, behaviours, cameras=cameras)
+    pairs = [made[first : first + EPISODES_PER_BEHAVIOUR] for first in range(0, len(made), EPISODES_PER_BEHAVIOUR)]
+    kept = [one for pair in pairs if all(one.labels["result"]["success"] for one in pair) for one in pair]
+    with ThreadPoolExecutor(core_count()) as pool:
+        return list(pool.map(encode_episode, map(_without_truth, kept)))
 
 
 def _without_truth(episode: Episode) -> Episode:

@@ -23,6 +23,7 @@ from deftouch.sim.tasks.catalog import PROMPTED_TASKS
 from deftouch.workflows.backbone import seeing
 from deftouch.workflows.load import as_policy
 from deftouch.workflows.prepare import instructed, name_of, read_prompt, scripted_prompts, task_for
+from deftouch.workflows.workers import workers_at
 
 MAX_EPISODES, MAX_RECORDED_EPISODES = 100_000, 2_000
 TRIALS_PER_OBJECT, ASSEMBLY_TRIALS = 12, 100
@@ -52,6 +53,7 @@ def evaluate(
     chunk_steps: int | None = None,
     record: bool = False,
     out: str | Path | None = None,
+    cluster: str | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Run a policy through the guarded control loop, on sensor readings alone. docs/reference.md has the arguments."""
@@ -116,7 +118,8 @@ def evaluate(
     if out is not None:
         # Find out that it cannot be written before the trials, not after them.
         Path(out).mkdir(parents=True, exist_ok=True)
-    trials = run_plan(plan, runner, prompts, record=record, progress=progress)
+    with workers_at(cluster) as workers:
+        trials = run_plan(plan, runner, prompts, record=record, progress=progress, workers=workers)
     settings = {
         "policy": name_of(policy),
         "task": str(task or chosen.name),

@@ -1,14 +1,14 @@
 """Train a policy of either method. Only these jobs need torch, so they import it when called."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, needing_extra, require_choice, require_range
+from deftouch.core.machine import team_rank, team_size
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
 from deftouch.data.calibration import read_calibration
@@ -16,8 +16,9 @@ from deftouch.data.mapping import MappingSource
 from deftouch.data.read import Recordings, Sources
 from deftouch.evaluation.held_out import CAMERA_LINES, LINES, Report, verdicts
 from deftouch.policy.backbone import ALL_CORES, Backbone, BackboneName
-from deftouch.policy.bundle import Contract
+from deftouch.policy.bundle import Contract, shipped_names
 from deftouch.policy.prompted import PromptedPolicy
+from deftouch.sim.physics import PHYSICS
 from deftouch.sim.scenes import MAX_SEED
 from deftouch.sim.tasks.assembly import PARTS
 from deftouch.sim.tasks.catalog import PROMPTED_TASKS, make_assembly_task, make_task
@@ -38,6 +39,8 @@ def train_assembly(
     seed: int = 0,
     preset: str = "default",
     calibration: str | Path | None = None,
+    physics: str = "cpu",
+    cluster: str | None = None,
     progress: Progress = silent,
 ) -> Contract:
     """Run CoRMA's three stages on a built-in task or a part file, and leave a bundle in `out`. Run it again to resume.
@@ -48,6 +51,13 @@ def train_assembly(
     chosen = make_assembly_task(task)
     if calibration is not None:
         chosen.calibrate(read_calibration(calibration))
+    require_choice("physics", physics, PHYSICS)
+    if team_size() > 1:
+        raise DeftouchError("Only `train prompt` runs under torchrun. To train on another machine, use --cluster.")
+    if cluster is not None:
+        files = {"task": None if task in PARTS else task, "calibration": calibration}
+        options = {"task": task, "out": Path(out), "seed": seed, "preset": preset, "physics": physics}
+        return _on_cluster(cluster, train_assembly, options, files, list(chosen.part.files().values()), progress)
     with needing_extra("train", "Training"):
         from deftouch.learn.corma.train import PRESETS, train_corma
     require_choice("preset", preset, ["default", *PRESETS])
@@ -58,8 +68,15 @@ def train_assembly(
         progress("check", 1, 1, " ".join(chosen.notes()))
     if preset == "default":
         preset = "scratch" if built_in else "adapt"
-    config = PRESETS[preset]
-    command = _command("assembly", [task], seed=seed, preset=preset, calibration=calibration)
+    config = replace(PRESETS[preset], physics=physics)
+    command = _command(
+        "assembly",
+        [task],
+        seed=seed,
+        preset=preset,
+        calibration=calibration,
+        physics=None if physics == "cpu" else physics,
+    )
     contract = train_corma(chosen, Path(out), seed, config, command, progress)
     results = {
         rig: _closing_result(Path(out), rig, progress, rig=rig, episodes=config.closing_trials)
@@ -81,6 +98,7 @@ def train_prompt(
     stiffness: float | None = None,
     rate: float | None = None,
     mapping: MappingSource = None,
+    cluster: str | None = None,
     progress: Progress = silent,
 ) -> Contract:
     """Pretrain CTP's prompt encoder, train the policy, and leave a bundle in `out`. Run it again to resume.
@@ -97,10 +115,17 @@ def train_prompt(
     if stiffness is not None:
         require_range("stiffness", stiffness, *STIFFNESS_RANGE)
     recordings = Recordings(datasets, rate, mapping)
+    options: dict[str, Any] = {"seed": seed, "preset": preset, "task": task, "stiffness": stiffness, "rate": rate}
+    mapping_file = mapping if isinstance(mapping, str | Path) else None
+    if cluster is not None:
+        options |= {"datasets": recordings.sources, "out": Path(out), "start": start, "mapping": mapping}
+        files = {"start": None if start in shipped_names() else start, "mapping": mapping_file}
+        return _on_cluster(cluster, train_prompt, options, files, recordings.sources, progress)
     with needing_extra("train", "Training"):
         from deftouch.learn.ctp.config import PRESETS, preset_for
         from deftouch.learn.ctp.survey import survey
         from deftouch.learn.ctp.train import Recipe, train_ctp
+        from deftouch.learn.team import joined
     require_choice("preset", preset, PRESETS)
     found = survey(recordings.each(progress, "surveying", cameras=False), task, PROMPTED_PERIOD)
     found.left_out.extend(recordings.skipped)
@@ -112,23 +137,36 @@ def train_prompt(
         control = replace(control, gains=replace(control.gains, stiffness=stiffness))
     if found.cameras:
         backbone = Backbone(prepared(BackboneName(config.locator.model, config.locator.layers), progress), ALL_CORES)
-    options = {"task": task, "from": start, "stiffness": stiffness, "rate": rate}
-    options["mapping"] = mapping if isinstance(mapping, str | Path) else None
-    command = _command("prompt", recordings.sources, seed=seed, preset=preset, **options)
+    command = _command("prompt", recordings.sources, **options, **{"from": start, "mapping": mapping_file})
     recipe = Recipe(control, config, seed, first.folder if first else None, backbone, command)
-    contract, places = train_ctp(
-        recordings.each(progress, "reading", cameras=found.cameras), found, recipe, Path(out), progress
-    )
-    wanted = set(places[: config.closing_trials])
-    held_out = [
-        found.prepared(recording, place, control)
-        for place, recording in enumerate(islice(recordings.each(cameras=False), max(wanted, default=-1) + 1))
-        if place in wanted
-    ]
+    with joined(Path(out)) as folder:
+        episodes = recordings.each(progress, "reading", cameras=found.cameras)
+        contract, places = train_ctp(episodes, found, recipe, folder, progress)
+    if team_rank():
+        return contract
+    chosen = recordings.at(places[: config.closing_trials])
+    held_out = [found.prepared(recording, place, control) for place, recording in chosen]
     report = _held_out_report(load(Path(out)), held_out, config.closing_trials, progress)
     contract = replace(contract, held_out=contract.held_out | {"report": report, "verdicts": verdicts(report)})
     contract.write(Path(out))
     return contract
+
+
+def _on_cluster(
+    address: str,
+    train: Callable[..., Contract],
+    options: dict[str, Any],
+    files: Mapping[str, str | Path | None],
+    other_inputs: list[Path],
+    progress: Progress,
+) -> Contract:
+    """`files` are the arguments that may name a file or a folder."""
+    if team_size() > 1:
+        raise DeftouchError("Use torchrun or --cluster, not both.")
+    with needing_extra("cluster", "--cluster"):
+        from deftouch.workflows.remote_training import train_on_cluster
+    paths = {name: Path(file) for name, file in files.items() if file is not None}
+    return train_on_cluster(address, train, options | paths, [*paths.values(), *other_inputs], progress)
 
 
 def _held_out_report(policy: PromptedPolicy, held_out: list[Episode], trials: int, progress: Progress) -> Report:

@@ -15,6 +15,7 @@ from deftouch.core.signals import CONTEXT_NAMES
 from deftouch.learn.corma.adapter import Adapter, regime_info_nce
 from deftouch.learn.corma.context_sources import ContextSource, Inferred
 from deftouch.learn.corma.ppo import ActorCritic, observe
+from deftouch.learn.device import device_of, mixed_precision, moved
 from deftouch.learn.optimise import descend, warm_cosine
 from deftouch.learn.workspace import Workspace
 from deftouch.sim.envs.assembly import AssemblyEnv
@@ -47,14 +48,16 @@ class Rollouts(NamedTuple):
 
 
 @torch.no_grad()
-def collect_rollouts(agent: ActorCritic, env: AssemblyEnv, context: ContextSource, steps: int) -> Rollouts:
+def collect_rollouts(
+    agent: ActorCritic, env: AssemblyEnv, context: ContextSource, steps: int, seed: int | None = None
+) -> Rollouts:
     """Half of the environments explore, and half act as the deployed policy would."""
-    step, restarted = env.reset(), np.ones(env.count, bool)
-    rows, noise = [], agent.noise * (torch.arange(env.count) % 2)[:, None]
+    step, restarted = env.reset(seed), np.ones(env.count, bool)
+    rows, noise = [], agent.noise.cpu() * (torch.arange(env.count) % 2)[:, None]
     for _ in range(steps):
         rows.append((step.features, step.context, step.seated, restarted, step.force))
-        action = agent.actor(observe(step, context(step, restarted))) + noise * torch.randn(noise.shape)
-        step, outcome = env.step(action.numpy())
+        action = agent.actor(observe(step, context(step, restarted), device_of(agent))).cpu()
+        step, outcome = env.step((action + noise * torch.randn(noise.shape)).numpy())
         restarted = outcome.ended
     features, truth, seated, restarts, force = (np.stack(column, axis=1) for column in zip(*rows, strict=True))
     regime = label_regimes(force, env.task.control.period)
@@ -64,12 +67,12 @@ def collect_rollouts(agent: ActorCritic, env: AssemblyEnv, context: ContextSourc
 def adapter_losses(adapter: Adapter, batch: Rollouts, spread: Tensor, config: AdaptationConfig) -> dict[str, Tensor]:
     """L_sem on standardised values and weighted L_nce (section 3.3), and our success predictor's cross-entropy."""
     estimate = adapter(batch.features, batch.episode)
-    chosen = torch.randperm(batch.regime.numel())[:CONTRASTED_SAMPLES]
+    chosen = torch.randperm(batch.regime.numel(), device=spread.device)[:CONTRASTED_SAMPLES]
     embedding, regime = estimate.embedding.flatten(0, 1)[chosen], batch.regime.flatten()[chosen]
     return {
         "semantic": ((estimate.context - batch.context) / spread).square().mean(),
         "contrastive": config.nce_weight * regime_info_nce(embedding, regime, config.nce_temperature),
-        "seated": functional.binary_cross_entropy_with_logits(estimate.seated_logit, batch.seated.float()),
+        "seated": functional.binary_cross_entropy_with_logits(estimate.seated_logit.float(), batch.seated.float()),
     }
 
 
@@ -86,8 +89,11 @@ def train_adapter(
     gathered: list[Rollouts] = []
 
     def gather(updates_done: int) -> list[Rollouts]:
-        source = Inferred(adapter, env.count) if updates_done or oracle is None else oracle
-        gathered.append(collect_rollouts(agent, env, source, config.rollout_steps))
+        # A run that resumes gathers its earlier rounds again.
+        for start in range(len(gathered) * config.updates_per_round, updates_done + 1, config.updates_per_round):
+            source = Inferred(adapter, env.count) if start or oracle is None else oracle
+            seed = workspace.reseed(f"{stage}'s rollouts", start)
+            gathered.append(collect_rollouts(agent, env, source, config.rollout_steps, seed))
         return gathered
 
     fit_adapter(stage, adapter, gather, config, workspace, progress)
@@ -106,14 +112,16 @@ def fit_adapter(
     total = config.rounds * config.updates_per_round
     for start in range(workspace.restore(stage, adapter, optimizer), total, config.updates_per_round):
         progress(stage, start, total, "collecting rollouts")
-        data = Rollouts(*map(torch.cat, zip(*gather(start), strict=True)))
+        data = moved(Rollouts(*map(torch.cat, zip(*gather(start), strict=True))), device := device_of(adapter))
+        workspace.reseed(stage, start)
         spread = data.context.flatten(0, 1).std(dim=0).clamp(min=0.1)
         for update in range(start, start + config.updates_per_round):
             chosen = torch.randint(len(data.features), (config.batch_sequences, 1))
             steps = torch.randint(config.rollout_steps - SEQUENCE_STEPS + 1, chosen.shape) + torch.arange(
                 SEQUENCE_STEPS
             )
-            losses = adapter_losses(adapter, Rollouts(*(field[chosen, steps] for field in data)), spread, config)
+            with mixed_precision(device):
+                losses = adapter_losses(adapter, Rollouts(*(field[chosen, steps] for field in data)), spread, config)
             values = descend(optimizer, losses, warm_cosine(update, total))
             progress(stage, update + 1, total, f"context error {values['semantic']:.2f}")
         workspace.plot(stage, update + 1, values)

@@ -57,13 +57,16 @@ class Block(nn.Module):
         # Each head starts with its own fading memory.
         self.age_bias = nn.Parameter(-torch.logspace(0, -2, config.heads)[:, None] * torch.arange(config.window))
 
-    def forward(self, tokens: Tensor, ages: Tensor, same_episode: Tensor) -> Tensor:
-        """`tokens` (batch, steps, width); `ages` (steps, steps); `same_episode` (batch, 1, steps, steps)."""
+    def forward(self, tokens: Tensor, ages: Tensor, elsewhere: Tensor) -> Tensor:
+        """`tokens` (batch, steps, width); `ages` (steps, steps); the mask `elsewhere` (batch, 1, steps, steps)."""
         normed = self.norm(tokens)
         query = self._split(self.query(normed)).transpose(1, 2)
-        key, value = self.key_value(normed)[:, None].chunk(2, dim=-1)
-        logits = query @ key.mT + torch.where(same_episode, self._bias(ages), MASKED)
-        return self._finish(tokens, (logits.softmax(-1) @ value).transpose(1, 2))
+        key, value = self.key_value(normed).chunk(2, dim=-1)
+        # The heads' queries go through as one long sequence, since they share their keys.
+        logits = (query.flatten(1, 2) @ key.mT).unflatten(1, query.shape[1:3])
+        logits = logits + self._bias(ages).to(logits.dtype) + elsewhere.to(logits.dtype)
+        attended = (logits.softmax(-1).flatten(1, 2) @ value).unflatten(1, query.shape[1:3])
+        return self._finish(tokens, attended.transpose(1, 2))
 
     def step(self, token: Tensor, cache: Tensor, ages: Tensor) -> tuple[Tensor, Tensor]:
         """`token` (batch, width); `cache` (batch, window, entry); `ages` (batch, window). Returns the new entry too."""
@@ -103,13 +106,13 @@ class Adapter(nn.Module):
 
     def forward(self, features: Tensor, episode: Tensor) -> Estimate:
         """`features` (batch, steps, features) may hold several episodes in a row, numbered in `episode`."""
-        step = torch.arange(features.shape[1])
+        step = torch.arange(features.shape[1], device=features.device)
         ages = step[:, None] - step
         ages = torch.where(ages < 0, self.config.window, ages.clamp(max=self.config.window))
-        same_episode = (episode[:, :, None] == episode[:, None, :])[:, None]
+        elsewhere = MASKED * (episode[:, :, None] != episode[:, None, :])[:, None]
         tokens = self.embed(features)
         for layer, block in enumerate(self.blocks):
-            tokens = block(self._with_readout(tokens, layer), ages, same_episode)
+            tokens = block(self._with_readout(tokens, layer), ages, elsewhere)
         return self._read(tokens)
 
     def step(self, features: Tensor, cache: Tensor, ages: Tensor) -> tuple[Estimate, Tensor]:
@@ -132,9 +135,9 @@ class Adapter(nn.Module):
 
 def regime_info_nce(embedding: Tensor, regime: Tensor, temperature: float) -> Tensor:
     """The paper's L_nce, averaged over all pairs that share a regime. Negatives are the samples of other regimes."""
-    unit = functional.normalize(embedding, dim=-1)
+    unit = functional.normalize(embedding.float(), dim=-1)
     similarity = unit @ unit.T / temperature
     same = regime[:, None] == regime
     negatives = similarity.masked_fill(same, MASKED).logsumexp(dim=1, keepdim=True)
-    positive = same & ~torch.eye(len(regime), dtype=torch.bool)
+    positive = same & ~torch.eye(len(regime), dtype=torch.bool, device=regime.device)
     return (functional.softplus(negatives - similarity) * positive).sum() / positive.sum().clamp(min=1)

@@ -2,11 +2,11 @@
 
 from typing import Protocol
 
-import numpy as np
 import torch
 
 from deftouch.core.arrays import Array
 from deftouch.learn.corma.adapter import Adapter
+from deftouch.learn.device import device_of, moved
 from deftouch.policy.attention_cache import AttentionCache
 from deftouch.sim.envs.assembly import Step
 
@@ -18,11 +18,11 @@ class ContextSource(Protocol):
 class Oracle:
     """The true context, with noise, so that the teacher does not come to lean on detail that no adapter could infer."""
 
-    def __init__(self, noise: float, rng: np.random.Generator) -> None:
-        self._noise, self._rng = noise, rng
+    def __init__(self, noise: float) -> None:
+        self._noise = noise
 
     def __call__(self, step: Step, restarted: Array) -> Array:
-        return step.context + self._noise * self._rng.standard_normal(step.context.shape, np.float32)
+        return step.context + self._noise * torch.randn(step.context.shape).numpy()
 
 
 class Inferred:
@@ -34,6 +34,6 @@ class Inferred:
     def __call__(self, step: Step, restarted: Array) -> Array:
         self._cache.forget(restarted)
         inputs = (step.features, self._cache.entries, self._cache.ages)
-        estimate, entry = self._adapter.step(*map(torch.from_numpy, inputs))
-        self._cache.push(entry.numpy())
-        return estimate.context.numpy()
+        estimate, entry = self._adapter.step(*moved(map(torch.from_numpy, inputs), device_of(self._adapter)))
+        self._cache.push(entry.cpu().numpy())
+        return estimate.context.cpu().numpy()

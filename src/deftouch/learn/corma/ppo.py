@@ -15,6 +15,7 @@ from deftouch.control.assembly import ACTION_COUNT
 from deftouch.core.arrays import Array
 from deftouch.core.progress import Progress
 from deftouch.learn.corma.context_sources import ContextSource
+from deftouch.learn.device import device_of, moved
 from deftouch.learn.workspace import Workspace
 from deftouch.sim.envs.assembly import AssemblyEnv, Step
 
@@ -36,9 +37,9 @@ class PPOConfig:
     """The cost of jerk would drive exploration to nothing, and a push that stalls in a dead zone would then stay."""
 
 
-def observe(step: Step, context: Array) -> TensorDict:
+def observe(step: Step, context: Array, device: torch.device | None = None) -> TensorDict:
     groups = {"features": step.features, "context": context, "privileged": step.privileged}
-    return TensorDict({name: torch.from_numpy(values) for name, values in groups.items()}, [len(context)])
+    return TensorDict({name: torch.from_numpy(values) for name, values in groups.items()}, [len(context)], device)
 
 
 class ActorCritic(nn.Module):
@@ -68,30 +69,40 @@ def run_ppo(
     workspace: Workspace,
     progress: Progress,
 ) -> None:
-    step = env.reset()
-    observation = observe(step, context(step, np.ones(env.count, bool)))
+    """It runs on the device that `agent` is on. A run that resumes starts new episodes."""
+    device = device_of(agent)
+    example = env.reset()
     ppo = PPO(
         agent.actor,
         agent.critic,
-        RolloutStorage("rl", env.count, config.rollout_steps, observation, [ACTION_COUNT]),
+        RolloutStorage(
+            "rl", env.count, config.rollout_steps, observe(example, example.context), [ACTION_COUNT], device
+        ),
         num_learning_epochs=config.epochs,
         num_mini_batches=config.minibatches,
         gamma=config.gamma,
         entropy_coef=config.entropy,
         use_clipped_value_loss=False,
         schedule="fixed",
+        device=device,
     )
+    ppo.optimizer = torch.optim.Adam(agent.parameters(), fused=True)
+    if (start := workspace.restore(stage, agent, ppo.optimizer)) == config.iterations:
+        return
+    step = env.reset(workspace.reseed(stage, start))
+    observation = observe(step, context(step, np.ones(env.count, bool)), device)
     recent: deque[bool] = deque(maxlen=2 * env.count)
-    for iteration in range(workspace.restore(stage, agent, ppo.optimizer), config.iterations):
+    for iteration in range(start, config.iterations):
         ppo.optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - 0.9 * iteration / config.iterations)
         agent.noise.clamp_(min=config.least_noise)
         rewards, episodes = [], 0
         with torch.no_grad():
             for _ in range(config.rollout_steps):
-                step, outcome = env.step(ppo.act(observation).numpy())
-                observation = observe(step, context(step, outcome.ended))
-                reward, ended = torch.from_numpy(outcome.reward).float(), torch.from_numpy(outcome.ended)
-                ppo.process_env_step(observation, reward, ended, {"time_outs": torch.from_numpy(outcome.timed_out)})
+                step, outcome = env.step(ppo.act(observation).cpu().numpy())
+                observation = observe(step, context(step, outcome.ended), device)
+                signals = (outcome.reward.astype(np.float32), outcome.ended, outcome.timed_out)
+                reward, ended, timed_out = moved(map(torch.from_numpy, signals), device)
+                ppo.process_env_step(observation, reward, ended, {"time_outs": timed_out})
                 recent.extend(outcome.succeeded[outcome.ended])
                 rewards.append(outcome.reward.mean())
                 episodes += outcome.ended.sum()

@@ -8,13 +8,15 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
+from deftouch.core.machine import digest
 from deftouch.core.progress import Progress
 from deftouch.learn.corma.adaptation import AdaptationConfig, collect_rollouts, fit_adapter, score_adapter
 from deftouch.learn.corma.adapter import Adapter, AdapterConfig
 from deftouch.learn.corma.context_sources import Inferred
 from deftouch.learn.corma.ppo import ActorCritic
+from deftouch.learn.device import on_device
 from deftouch.learn.export import export_weights
-from deftouch.learn.workspace import Workspace, digest
+from deftouch.learn.workspace import Workspace
 from deftouch.policy.bundle import SHIPPED, WEIGHTS_FILE, Bundle
 from deftouch.sim.envs.assembly import AssemblyEnv
 from deftouch.sim.tasks.assembly import PARTS, AssemblyTask
@@ -57,7 +59,8 @@ def train_shared_adapter(
         _load_policy(path, own, agent)
         rollouts.append(collect_rollouts(agent, env, Inferred(own, count), config.rollout_steps))
         runs.append((agent, env))
-    fit_adapter("adapter", shared, lambda _: rollouts, config, workspace, progress)
+    with on_device(shared):
+        fit_adapter("adapter", shared, lambda _: rollouts, config, workspace, progress)
     export_weights(shared, out)
     return {env.task.name: score_adapter(shared, agent, env, config.rollout_steps) for agent, env in runs}
 

@@ -4,19 +4,20 @@ import shutil
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from deftouch.control.assembly import FEATURE_COUNT, FEATURES
+from deftouch.core.machine import digest
 from deftouch.core.progress import Progress
 from deftouch.learn.corma.adaptation import AdaptationConfig, score_adapter, train_adapter
 from deftouch.learn.corma.adapter import Adapter, AdapterConfig
 from deftouch.learn.corma.context_sources import Inferred, Oracle
 from deftouch.learn.corma.ppo import ActorCritic, PPOConfig, run_ppo
 from deftouch.learn.corma.shared import start_from_shipped, starting_files
+from deftouch.learn.device import on_device
 from deftouch.learn.export import export_graph, export_weights
-from deftouch.learn.workspace import Workspace, digest
+from deftouch.learn.workspace import Workspace
 from deftouch.policy.attention_cache import AttentionCache
 from deftouch.policy.bundle import PART_FOLDER, Contract
 from deftouch.sim.envs.assembly import AssemblyEnv
@@ -32,6 +33,7 @@ class CormaConfig:
     from_shipped: bool = False
     """Start from the shared adapter, and from the actor and critic of the shipped policy for this kind of part."""
     environments: int = 512
+    physics: str = "cpu"
     closing_trials: int = 50
     """On each of `fine` and `arm`."""
     hidden: tuple[int, ...] = (128, 128)
@@ -92,24 +94,26 @@ def train_corma(
         (out / PART_FOLDER).mkdir(exist_ok=True)
         shutil.copyfile(path, out / PART_FOLDER / name)
     torch.manual_seed(seed)
-    env = AssemblyEnv(task, config.environments, seed)
+    env = AssemblyEnv(task, config.environments, seed, physics=config.physics)
     agent, adapter = ActorCritic(env.reset(), config.hidden), Adapter(config.adapter)
     if config.from_shipped:
         start_from_shipped(task, adapter, agent)
-    oracle = Oracle(config.teacher_context_noise, np.random.default_rng(seed))
+    oracle = Oracle(config.teacher_context_noise)
 
-    run_ppo("teacher", agent, env, oracle, config.teacher, workspace, progress)
-    train_adapter("adapter", adapter, agent, env, oracle, config.adaptation, workspace, progress)
-    run_ppo("fine-tuning", agent, env, Inferred(adapter, env.count), config.fine_tuning, workspace, progress)
-    # Stage 3 changes the actor's habits, which the adapter had learned to read, so both stages are run again.
-    train_adapter("adapter again", adapter, agent, env, None, config.readaptation, workspace, progress)
-    run_ppo("settling", agent, env, Inferred(adapter, env.count), config.settling, workspace, progress)
+    with on_device(agent, adapter):
+        run_ppo("teacher", agent, env, oracle, config.teacher, workspace, progress)
+        train_adapter("adapter", adapter, agent, env, oracle, config.adaptation, workspace, progress)
+        run_ppo("fine-tuning", agent, env, Inferred(adapter, env.count), config.fine_tuning, workspace, progress)
+        # Stage 3 changes the actor's habits, which the adapter had learned to read, so both stages are run again.
+        train_adapter("adapter again", adapter, agent, env, None, config.readaptation, workspace, progress)
+        run_ppo("settling", agent, env, Inferred(adapter, env.count), config.settling, workspace, progress)
 
     progress("export", 0, 1)
     export_weights(nn.ModuleDict({"adapter": adapter, "agent": agent}), out)
     held_out = AssemblyEnv(
         task, min(config.environments, HELD_OUT_ENVIRONMENTS), seed, first_trial=HELD_OUT_FIRST_TRIAL
     )
+    workspace.reseed("export", 0)
     context_r2 = score_adapter(adapter, agent, held_out, config.adaptation.rollout_steps)
     cache = AttentionCache(2, *config.adapter.cache_shape)
     inputs = {

@@ -29,6 +29,7 @@ from deftouch.learn.ctp.retrieval import Windows
 from deftouch.learn.ctp.survey import Survey, require_enough
 from deftouch.learn.ctp.windows import Disturbance, padded, samples_of
 from deftouch.learn.shelf import Shelf, Shelved
+from deftouch.learn.team import share_of
 from deftouch.learn.vision.looks import Looks
 
 FINISHED_TIME = 0.4
@@ -126,12 +127,12 @@ class Demonstrations:
         maps = self._blank_maps(*fields["time"].shape)
         for at, view in enumerate(views):
             if "maps" in (view.dtype.names or ()):
-                maps[at] = _tensor(view["maps"])
+                maps[at] = torch.from_numpy(view["maps"])
         return References(**fields, maps=maps)
 
     def batch(self, pool: Sequence[int], rng: np.random.Generator) -> tuple[References, Windows, Targets]:
         config = self._config
-        episodes = rng.choice(pool, config.references_per_batch)
+        episodes = rng.choice(pool, share_of(config.references_per_batch))
         references = self.references([rng.choice(self._partners[index]) for index in episodes], rng)
         references.present[torch.from_numpy(rng.random(len(episodes)) < NO_TOUCH_SHARE), 1:] = 0.0
         drawn = [(kept := self._kept[index], self._steps(kept, rng)) for index in episodes]
@@ -139,7 +140,9 @@ class Demonstrations:
         disturbance = None if self._senses.intent else Disturbance.draw(rng, len(rows), self._stiffness)
         fields = {name: _tensor(values) for name, values in samples_of(rows, config.history, disturbance).items()}
         maps = [kept.maps.stretches(now, config.map_history) for kept, now in drawn if kept.maps]
-        fields["maps"] = _tensor(np.concatenate(maps)) if maps else self._blank_maps(len(rows), config.map_history)
+        fields["maps"] = (
+            torch.from_numpy(np.concatenate(maps)) if maps else self._blank_maps(len(rows), config.map_history)
+        )
         fields["has_touch"] = _tensor((rng.random(len(rows)) >= NO_TOUCH_SHARE) & self._senses.touch)
         return (
             references,
@@ -149,7 +152,7 @@ class Demonstrations:
 
     def _blank_maps(self, count: int, frames: int) -> Tensor:
         shape = (count, frames, 2, *TACTILE_SHAPE)
-        return torch.zeros(shape) if self._senses.tactile else torch.zeros(()).expand(shape)
+        return torch.from_numpy(np.zeros(shape, np.float16)) if self._senses.tactile else torch.zeros(()).expand(shape)
 
     def _steps(self, kept: _Kept, rng: np.random.Generator) -> Array:
         count = self._config.windows_per_reference

@@ -19,7 +19,7 @@ def learned(*shape: int) -> nn.Parameter:
 
 def sinusoid(position: Tensor, width: int) -> Tensor:
     """(..., width) for positions in [0, 1], from a quarter of a turn to sixteen turns."""
-    angle = position[..., None] * torch.logspace(-1, 5, width // 2, base=2) * torch.pi
+    angle = position[..., None] * torch.logspace(-1, 5, width // 2, base=2, device=position.device) * torch.pi
     return torch.cat([angle.sin(), angle.cos()], dim=-1)
 
 
@@ -40,7 +40,9 @@ class Attention(nn.Module):
             part.unflatten(-1, (self._heads, -1)).transpose(1, 2)
             for part in (self.query(queries), *self.key_value(memory).chunk(2, dim=-1))
         )
-        return self.merge(functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
+        with torch.autocast("cpu", enabled=False):  # A CPU's attention is several times slower in bf16.
+            attended = functional.scaled_dot_product_attention(query.float(), key.float(), value.float())
+        return self.merge(attended.transpose(1, 2).flatten(2))
 
 
 class MapEncoder(nn.Module):
@@ -60,11 +62,17 @@ class MapEncoder(nn.Module):
         self.convolutions, self.project = nn.Sequential(*layers), nn.Linear(64, width)
 
     def forward(self, maps: Tensor) -> Tensor:
-        flat = maps.reshape(-1, *TACTILE_SHAPE)
+        flat = maps.reshape(-1, *TACTILE_SHAPE).to(_working_type(maps))
         if self._patches:
             # A 5 x 5 convolution of stride 5, written as the matrix product that a CPU does far faster.
             patches = flat.reshape(-1, 7, 5, 4, 15).transpose(2, 3).reshape(-1, 28, 75)
-            pooled = functional.gelu(self.convolutions(patches) / MAP_SCALE_MM + self.place).mean(dim=1)
+            pooled = functional.gelu(self.convolutions(patches) / MAP_SCALE_MM + self.place.to(flat.dtype)).mean(dim=1)
         else:
             pooled = self.convolutions(flat.permute(0, 3, 1, 2) / MAP_SCALE_MM).mean(dim=(2, 3))
-        return self.project(pooled).reshape(*maps.shape[:-3], -1)
+        return self.project(pooled).reshape(*maps.shape[:-3], self.project.out_features)
+
+
+def _working_type(tensor: Tensor) -> torch.dtype:
+    """Maps are most of a batch, so they go straight from the type that they are stored in to the one that is used."""
+    kind = "cuda" if tensor.is_cuda else "cpu"
+    return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32

@@ -57,14 +57,14 @@ class CtpModel(nn.Module):
         force_inputs = FORCE_HORIZON * ACTION_SIZE + 2 * (STATE_SIZE + 3 * WRENCH_SIZE)
         self.force_head = mlp(force_inputs, 2 * config.width, FORCE_HORIZON * 3 * WRENCH_SIZE)
         weights = (config.horizon_decay ** torch.arange(CHUNK_STEPS)).clamp(min=LEAST_STEP_WEIGHT)
-        self._step_weights = weights / weights.mean()
+        self._step_weights = nn.Buffer(weights / weights.mean(), persistent=False)
 
     def losses(self, references: References, windows: Windows, targets: Targets) -> dict[str, Tensor]:
         """L_FM and the weighted L_force, and our own loss for knowing when to stop."""
         head = self.planner.head
         condition = self.planner.retrieval(self.encoder(*references), windows)
         noise = torch.randn_like(targets.actions)
-        time = 0.999 * torch.rand(len(noise)) ** self._config.flow_time_power
+        time = 0.999 * torch.rand(len(noise), device=noise.device) ** self._config.flow_time_power
         noisy = torch.lerp(noise, targets.actions, time[:, None, None])
         velocity = head(noisy, time, condition)
         error = (velocity - (targets.actions - noise)).square().mean(dim=-1)

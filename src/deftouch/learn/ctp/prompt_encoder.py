@@ -45,7 +45,7 @@ class PromptEncoder(nn.Module):
         super().__init__()
         width = self._width = config.encoder_width
         self._tokens, self._by_time, self._touch = config.prompt_tokens, config.tokens_by_time, config.touch
-        self._middles = torch.arange(config.prompt_tokens)[:, None] + 0.5
+        self._middles = nn.Buffer(torch.arange(config.prompt_tokens)[:, None] + 0.5, persistent=False)
         self.map_encoder = MapEncoder(config.map_network, width // 2)
         self.fingertip_encoder = mlp(WRENCH_SIZE, width, width // 2)
         self.wrist_encoder = mlp(WRENCH_SIZE, width, width)
@@ -62,7 +62,9 @@ class PromptEncoder(nn.Module):
         """(batch, tokens, width), in time order."""
         fingers = self.side.expand(*time.shape, -1, -1)
         if self._touch:
-            fingers = fingers + torch.cat([self.map_encoder(maps), self.fingertip_encoder(fingertips)], dim=-1)
+            fingers = fingers + torch.cat(
+                [self._encode_maps(maps, present), self.fingertip_encoder(fingertips)], dim=-1
+            )
         optional = torch.cat([self.motion_encoder(motion)[:, :, None], fingers], dim=2)
         optional = torch.where(present[:, None, :, None] > 0.5, optional, self.absent).flatten(0, 1)
         query, wrist = optional[:, :1], self.wrist_encoder(wrist).flatten(0, 1)[:, None]
@@ -72,6 +74,13 @@ class PromptEncoder(nn.Module):
         if self._by_time:
             return self.project((-3 * (self._tokens * time[:, None] - self._middles).square()).softmax(dim=-1) @ frames)
         return self.project(frames.unflatten(1, (self._tokens, -1)).mean(dim=2))
+
+    def _encode_maps(self, maps: Tensor, present: Tensor) -> Tensor:
+        """In training most prompts have their touch hidden, and those are not worth encoding."""
+        if not self.training:
+            return self.map_encoder(maps)
+        tokens = self.map_encoder(maps[felt := present[:, 1:].any(dim=1)])
+        return tokens.new_zeros(len(maps), *tokens.shape[1:]).index_put((felt,), tokens)
 
 
 class PromptDecoder(nn.Module):
@@ -98,7 +107,7 @@ class PromptDecoder(nn.Module):
         }
         if self._touch:
             losses["fingertips"] = _error(wrenches[:, :, 1:], whole.fingertips, has_touch)
-            losses["maps"] = _error(self.maps(frames), whole.maps.flatten(2) / MAP_SCALE_MM, has_touch)
+            losses["maps"] = _error(self.maps(frames), whole.maps.flatten(2).float() / MAP_SCALE_MM, has_touch)
         return losses
 
 

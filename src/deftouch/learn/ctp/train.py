@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +16,21 @@ from deftouch.control.senses import Senses
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError
+from deftouch.core.machine import digest
 from deftouch.core.pose import Pose
 from deftouch.core.progress import Progress
 from deftouch.learn.ctp.config import CtpConfig
 from deftouch.learn.ctp.dataset import Demonstrations
 from deftouch.learn.ctp.model import CtpModel
-from deftouch.learn.ctp.prompt_encoder import PromptDecoder
+from deftouch.learn.ctp.prompt_encoder import PromptDecoder, References
 from deftouch.learn.ctp.survey import Survey
 from deftouch.learn.export import export_graph, export_weights
 from deftouch.learn.fitting import Fitter
 from deftouch.learn.shelf import Shelf
+from deftouch.learn.team import share_of
 from deftouch.learn.vision.looks import Looks
 from deftouch.learn.vision.train import train_locator
-from deftouch.learn.workspace import Workspace, digest
+from deftouch.learn.workspace import Workspace
 from deftouch.policy.backbone import Backbone
 from deftouch.policy.bundle import WEIGHTS_FILE, Contract
 
@@ -62,7 +65,7 @@ def train_ctp(
     shelf = Shelf(out)
     looks = None if recipe.backbone is None else Looks(recipe.backbone, shelf)
     data = Demonstrations(recordings, survey, recipe.control, config, shelf, looks)
-    fitter = Fitter(workspace, seed, config.weight_decay, progress)
+    fitter = Fitter(workspace, config.weight_decay, progress)
     vision = None
     vision_scores: dict[str, Any] = {}
     if looks is not None and looks.of(data.training):
@@ -72,25 +75,24 @@ def train_ctp(
     decoder = PromptDecoder(config)
     autoencoder = nn.ModuleDict({"encoder": model.encoder, "decoder": decoder})
 
-    def reconstruction_losses(rng: np.random.Generator) -> dict[str, Tensor]:
-        whole = data.references(rng.choice(data.training, config.pretraining_batch).tolist(), rng)
+    def masked_references(rng: np.random.Generator) -> tuple[References, Tensor]:
+        whole = data.references(rng.choice(data.training, share_of(config.pretraining_batch)).tolist(), rng)
         present = whole.present.clone()
         masked = np.flatnonzero(rng.random(len(present)) < MASKED_SHARE)
         present[masked, rng.integers(1, 3, len(masked))] = 0.0
+        return whole, present
+
+    def reconstruction_losses(whole: References, present: Tensor) -> dict[str, Tensor]:
         return decoder.losses(model.encoder(*whole._replace(present=present)), whole)
 
-    def policy_losses(rng: np.random.Generator) -> dict[str, Tensor]:
-        return model.losses(*data.batch(data.training, rng))
-
-    fitter.fit(
-        "pretraining", autoencoder, {autoencoder: config.pretraining_rate}, reconstruction_losses, pretraining_steps
-    )
+    rates: dict[nn.Module, float] = {autoencoder: config.pretraining_rate}
+    fitter.fit("pretraining", autoencoder, rates, masked_references, reconstruction_losses, pretraining_steps)
     rates = {
         model.encoder: config.encoder_rate,
         model.planner: config.learning_rate,
         model.force_head: config.learning_rate,
     }
-    fitter.fit("policy", model, rates, policy_losses, steps)
+    fitter.fit("policy", model, rates, partial(data.batch, data.training), model.losses, steps)
 
     progress("export", 0, 1)
     _export(model.eval(), data, out)
@@ -180,6 +182,7 @@ def _flow_loss(model: CtpModel, data: Demonstrations, pool: Sequence[int]) -> fl
     if not pool:
         return None
     rng = np.random.default_rng(0)
+    torch.manual_seed(0)
     return float(np.mean([model.losses(*data.batch(pool, rng))["flow"] for _ in range(HELD_OUT_BATCHES)]))
 
 
@@ -193,5 +196,8 @@ def _export(model: CtpModel, data: Demonstrations, out: Path) -> None:
         ("planner", model.planner, planner_inputs, ["actions", "finished"]),
     ):
         export_graph(
-            module, {key: (value[:2].contiguous(), 0) for key, value in inputs.items()}, outputs, out / f"{name}.onnx"
+            module,
+            {key: (value[:2].float().contiguous(), 0) for key, value in inputs.items()},
+            outputs,
+            out / f"{name}.onnx",
         )

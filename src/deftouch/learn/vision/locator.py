@@ -38,7 +38,9 @@ class Keypoints(nn.Module):
         self.embed = nn.Sequential(nn.Linear(TOKEN_WIDTH, config.width), nn.GELU(), nn.Dropout(config.dropout))
         self.neighbours = nn.Conv2d(config.width, config.width, 3, padding=1, groups=4)
         self.vote = nn.Linear(config.width, 3 * config.keypoints)
-        self._centres = torch.cartesian_prod(*[torch.linspace(-1.0, 1.0, GRID)] * 2)[:, None]
+        self._centres = nn.Buffer(
+            torch.cartesian_prod(*[torch.linspace(-1.0, 1.0, GRID)] * 2)[:, None], persistent=False
+        )
 
     def forward(self, tokens: Tensor) -> Tensor:
         patches = self.embed(tokens[:, 1:])

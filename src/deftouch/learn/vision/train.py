@@ -12,6 +12,7 @@ from torch import Tensor
 from deftouch.core.arrays import norm
 from deftouch.learn.export import export_graph, export_weights
 from deftouch.learn.fitting import Fitter
+from deftouch.learn.team import share_of
 from deftouch.learn.vision.locator import Locator, LocatorConfig
 from deftouch.learn.vision.looks import Looks, stacked
 from deftouch.policy.backbone import BackboneName
@@ -29,10 +30,11 @@ def train_locator(
     sample = stacked(pool[:SCALING_LOOKS])
     locator.scale[:], locator.mean[:] = torch.std_mean(sample[0].flatten(0, -2), dim=0)
 
-    def losses(rng: np.random.Generator) -> dict[str, Tensor]:
-        return locator.losses(*stacked([pool[index] for index in rng.integers(len(pool), size=config.batch)]))
+    def draw(rng: np.random.Generator) -> list[Tensor]:
+        return stacked([pool[index] for index in rng.integers(len(pool), size=share_of(config.batch))])
 
-    fitter.fit("locator", locator, {locator: config.learning_rate}, losses, config.steps)
+    # bf16 would round a place to a third of a millimetre.
+    fitter.fit("locator", locator, {locator: config.learning_rate}, draw, locator.losses, config.steps, exact=True)
     with torch.no_grad():
         export_weights(locator.eval(), out, WEIGHTS_FILE)
         inputs = {"tokens": (sample[0][[0, -1]], 0), "hand": (sample[1][[0, -1]], 0)}

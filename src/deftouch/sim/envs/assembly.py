@@ -47,8 +47,10 @@ class Step:
 class AssemblyEnv(BatchEnv):
     feature_count, action_count = FEATURE_COUNT, ACTION_COUNT
 
-    def __init__(self, task: AssemblyTask, count: int, seed: int, rig: str = "fast", first_trial: int = 0) -> None:
-        super().__init__(task, count, seed, rig, first_trial)
+    def __init__(
+        self, task: AssemblyTask, count: int, seed: int, rig: str = "fast", first_trial: int = 0, physics: str = "cpu"
+    ) -> None:
+        super().__init__(task, count, seed, rig, first_trial, physics)
         assert isinstance(self.rig.stage, AssemblyStage)
         self._stage = self.rig.stage
         fit = self._stage.fit
@@ -62,7 +64,8 @@ class AssemblyEnv(BatchEnv):
         self._seated_steps = np.zeros(count, int)
         self._action = np.zeros((count, ACTION_COUNT))
 
-    def reset(self) -> Step:
+    def reset(self, seed: int | None = None) -> Step:
+        self.reseed(seed)
         self.restart(np.arange(self.count))
         return self._step_with_truth()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deftouch.control.guard import Guard
-from deftouch.core.arrays import Array
+from deftouch.core.arrays import Array, clip
 from deftouch.core.signals import Action
 from deftouch.sim.rigs.catalog import make_rig
 from deftouch.sim.scenes import TRAINING, Scenes, draw_scenes
@@ -27,12 +27,19 @@ class BatchEnv(ABC):
     feature_count: int
     action_count: int
 
-    def __init__(self, task: Task, count: int, seed: int, rig: str = "fast", first_trial: int = 0) -> None:
+    def __init__(
+        self, task: Task, count: int, seed: int, rig: str = "fast", first_trial: int = 0, physics: str = "cpu"
+    ) -> None:
         self.task, self.count = task, count
-        self.rig = make_rig(rig, task, count)
+        self.rig = make_rig(rig, task, count, physics=physics)
         self.seed, self.next_trial = seed, first_trial
         self._guard = Guard(task.control, count)
         self._steps = np.zeros(count, int)
+
+    def reseed(self, seed: int | None) -> None:
+        """With None, the scenes go on from where they are."""
+        if seed is not None:
+            self.seed, self.next_trial = seed, 0
 
     def restart(self, ids: Array) -> None:
         trials = range(self.next_trial, self.next_trial + len(ids))
@@ -48,7 +55,7 @@ class BatchEnv(ABC):
         return self._features()
 
     def advance(self, action: Array, active: Array) -> Outcome:
-        action = np.clip(action, -1.0, 1.0)
+        action = clip(action, -1.0, 1.0)
         before = self.rig.stage.progress()
         sent = self._guard.limit(self._decode(action), self._observation)
         self.rig.step(sent, active)

@@ -19,10 +19,10 @@ from deftouch.sim.tasks.catalog import make_task
 class VectorEnv(gymnasium.vector.VectorEnv):
     """All copies step in one MuJoCo batch. `task` is a name or a part file."""
 
-    def __init__(self, task: str, num_envs: int = 1, rig: str = "fast") -> None:
+    def __init__(self, task: str, num_envs: int = 1, rig: str = "fast", physics: str = "cpu") -> None:
         chosen = make_task(task)
         kind: Any = AssemblyEnv if isinstance(chosen, AssemblyTask) else ENVS[chosen.name]
-        self._env = kind(chosen, num_envs, int(self.np_random.integers(MAX_SEED)), rig)
+        self._env = kind(chosen, num_envs, int(self.np_random.integers(MAX_SEED)), rig, physics=physics)
         self.metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}
         self.num_envs = num_envs
         self.single_observation_space = Box(-np.inf, np.inf, (kind.feature_count,))
@@ -31,8 +31,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        if seed is not None:
-            self._env.seed, self._env.next_trial = seed, 0
+        self._env.reseed(seed)
         self._env.restart(np.arange(self.num_envs))
         self._ended = np.zeros(self.num_envs, bool)
         return self._env.features(), {}
@@ -49,8 +48,8 @@ class VectorEnv(gymnasium.vector.VectorEnv):
 
 
 class SingleEnv(gymnasium.Env):
-    def __init__(self, task: str, rig: str = "fast") -> None:
-        self._batch = VectorEnv(task, 1, rig)
+    def __init__(self, task: str, rig: str = "fast", physics: str = "cpu") -> None:
+        self._batch = VectorEnv(task, 1, rig, physics)
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space
 

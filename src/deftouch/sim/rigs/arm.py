@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from deftouch.control.admittance import Admittance
 from deftouch.control.ik import InverseKinematics
-from deftouch.core.arrays import Array
+from deftouch.core.arrays import Array, sample_mean
 from deftouch.core.pose import Pose
 from deftouch.sim.physics import FINE_TIMESTEP, new_spec
 from deftouch.sim.rigs.base import Rig
@@ -27,10 +27,11 @@ class ArmRig(Rig):
         latency: tuple[float, float],
         noisy: bool,
         cameras: bool,
+        physics: str = "cpu",
         build: Build | None = None,
     ) -> None:
         self.build = build or Build()
-        super().__init__("arm", task, count, FINE_TIMESTEP, latency, noisy, cameras)
+        super().__init__("arm", task, count, FINE_TIMESTEP, latency, noisy, cameras, physics)
         bare = new_spec(FINE_TIMESTEP)
         build_xarm7(bare, self.build)
         arm = bare.compile()
@@ -73,7 +74,7 @@ class ArmRig(Rig):
             tool = self.pose_of("tool")[ids]
             goal = self._admittance.advance(ids, _pose_of_command(command), tool, self._last_wrench[ids])
             samples.append(self.track(ids, goal, command[:, 6]))
-            measured.append(self._measure(ids, self.wrist_load(samples[-1]).mean(axis=1, keepdims=True), TICK))
+            measured.append(self._measure(ids, sample_mean(self.wrist_load(samples[-1]))[:, None], TICK))
             self._last_wrench[ids] = measured[-1][:, 0]
         return np.concatenate(samples, axis=1), np.concatenate(measured, axis=1)
 

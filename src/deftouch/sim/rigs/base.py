@@ -1,19 +1,17 @@
 """What the rigs share: the wrist sensor, latency, the task's stage and the record of true contact."""
 
 from abc import ABC, abstractmethod
-from copy import deepcopy
 
 import mujoco
 import numpy as np
-from mujoco.batch import Batch
 
 from deftouch.contact.payload import GRAVITY, Compensator
-from deftouch.core.arrays import Array, norm, wrap_angle
+from deftouch.core.arrays import Array, norm, sample_mean, wrap_angle
 from deftouch.core.pose import Pose
 from deftouch.core.signals import FORCE_WINDOW, Action, Observation
 from deftouch.sim.cameras import Cameras, build_cameras
 from deftouch.sim.gripper import Fingertips, build_gripper, grip_effort
-from deftouch.sim.physics import add_contact_sensor, new_spec
+from deftouch.sim.physics import add_contact_sensor, new_batch, new_spec
 from deftouch.sim.scenes import Scenes
 from deftouch.sim.sensors import POSITION_NOISE, SAMPLE_TIME, Noise, WristSensor
 from deftouch.sim.tasks.base import Task
@@ -31,6 +29,7 @@ class Rig(ABC):
     Args:
         latency: The least and the most time before an action takes effect [s]. Each trial draws its own.
         noisy: False makes every sensor perfect.
+        physics: 'cpu' for MuJoCo, or 'warp' for MuJoCo Warp.
     """
 
     def __init__(
@@ -42,10 +41,15 @@ class Rig(ABC):
         latency: tuple[float, float],
         noisy: bool,
         cameras: bool,
+        physics: str,
     ) -> None:
         self.name, self.task, self.count, self.timestep = name, task, count, timestep
         self.model = self._compile(cameras)
-        self.batch = Batch(self.model, count)
+        self.batch = new_batch(self.model, count, physics)
+        self._body_ids = {self.model.body(index).name: index for index in range(self.model.nbody)}
+        sensors = map(self.model.sensor, range(self.model.nsensor))
+        self._columns = {one.name: slice(one.adr[0], one.adr[0] + one.dim[0]) for one in sensors}
+        self._columns["wrist"] = slice(self._columns["wrist_force"].start, self._columns["wrist_torque"].stop)
         self._positions, self._rotations = self.batch.xpos, self.batch.xmat
         self._sensordata = self.batch.sensordata
         self.noise = Noise(count, float(noisy))
@@ -75,7 +79,7 @@ class Rig(ABC):
         """The trial's deepest overlap of rigid parts [m]."""
 
     def reset(self, ids: Array, scenes: Scenes) -> None:
-        self.batch.reset(ids)
+        self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
         self.target[ids] = scenes["target"]
         low, high = self._latency_range
         self._latency[ids] = low + (high - low) * scenes["latency_fraction"]
@@ -83,7 +87,7 @@ class Rig(ABC):
         start[:, :3], start[:, 3] = scenes["start"], scenes["start_yaw"]
         start[:, 6] = self._grip[ids] = True if self.fingertips is None else scenes["in_hand"]
         self._commands[ids] = start[:, None]
-        self._setpoint[ids] = Pose.at(scenes["start"] - scenes["target"], np.outer(scenes["start_yaw"], [0, 0, 1]))
+        self._setpoint[ids] = Pose.upright(scenes["start"] - scenes["target"], scenes["start_yaw"])
         self.stage.place(ids, scenes)
         self._place_tool(ids, start, scenes)
         for device in (self.fingertips, self._cameras):
@@ -96,10 +100,9 @@ class Rig(ABC):
         self.noise.reset(ids, scenes["sensor_seed"])
         self._wrist.reset(ids)
         self._wrist.noisiness[ids] = scenes.get("noisiness", 1.0)
-        at_rest = self._sensordata[ids, None]
-        raw = self._wrist.read(ids, self.wrist_load(at_rest), TARE_SAMPLES * SAMPLE_TIME)
-        self._compensator.tare(ids, raw, self._up(ids))
-        self._take_readings(ids, self._measure(ids, self.wrist_load(at_rest), SAMPLE_TIME), at_rest)
+        load = self.wrist_load(at_rest := self._sensordata[ids, None])
+        self._compensator.tare(ids, self._wrist.read(ids, load, TARE_SAMPLES * SAMPLE_TIME), self._up(ids))
+        self._take_readings(ids, self._measure(ids, load, SAMPLE_TIME), at_rest)
 
     def observe(self) -> Observation:
         tool = self.pose_of("tool")
@@ -107,7 +110,7 @@ class Rig(ABC):
             Pose(tool.position + self._position_error - self.target, tool.rotation),
             self._wrench.copy(),
             self._measured_peak.copy(),
-            Action(deepcopy(self._setpoint), self._grip.copy(), np.zeros(self.count, bool)),
+            Action(self._setpoint.copy(), self._grip.copy(), np.zeros(self.count, bool)),
             **({} if self.fingertips is None else self.fingertips.readings()),
             images={} if self._cameras is None else self._cameras.readings(),
         )
@@ -143,11 +146,11 @@ class Rig(ABC):
 
     def pose_of(self, body: str) -> Pose:
         """A body's true pose in the world."""
-        index = self.model.body(body).id
+        index = self._body_ids[body]
         return Pose(self._positions[:, index].copy(), self._rotations[:, index].reshape(-1, 3, 3).copy())
 
     def position_of(self, body: str) -> Array:
-        return self._positions[:, self.model.body(body).id].copy()
+        return self._positions[:, self._body_ids[body]].copy()
 
     def tool_yaw(self) -> Array:
         """The tool's true yaw, with whole turns kept."""
@@ -156,8 +159,7 @@ class Rig(ABC):
 
     def sensor(self, name: str, samples: Array) -> Array:
         """One MuJoCo sensor's columns of recorded sensor data."""
-        sensor = self.model.sensor(name)
-        return samples[..., sensor.adr[0] : sensor.adr[0] + sensor.dim[0]]
+        return samples[..., self._columns[name]]
 
     def true_streams(self) -> dict[str, Array]:
         streams = {"true_force": self.contact_force.copy()} | self.stage.streams()
@@ -192,7 +194,7 @@ class Rig(ABC):
     def _commands_in_force(self, ids: Array, ticks: int) -> Array:
         """(n, ticks, 7): the command that has arrived by each tick of this period."""
         periods_ago = self._latency[ids, None] / self.task.control.period - (np.arange(ticks) + 0.5) / ticks
-        return self._commands[ids[:, None], np.ceil(periods_ago).astype(int).clip(0)]
+        return self._commands[ids[:, None], np.maximum(np.ceil(periods_ago), 0).astype(int)]
 
     def _simulate(self, ids: Array, servo_controls: Array, grip: Array) -> Array:
         if self.fingertips is not None:
@@ -203,18 +205,18 @@ class Rig(ABC):
 
     def wrist_load(self, samples: Array) -> Array:
         # MuJoCo reports what the wrist exerts on the tool; a sensor reports the reverse.
-        return -np.concatenate([self.sensor("wrist_force", samples), self.sensor("wrist_torque", samples)], axis=-1)
+        return -self.sensor("wrist", samples)
 
     def _measure(self, ids: Array, load: Array, sample_time: float) -> Array:
         return self._compensator.compensate(ids, self._wrist.read(ids, load, sample_time), self._up(ids))
 
     def _up(self, ids: Array) -> Array:
-        return -self.model.opt.gravity / GRAVITY @ self._rotations[ids, self.model.body("tool").id].reshape(-1, 3, 3)
+        return -self.model.opt.gravity / GRAVITY @ self._rotations[ids, self._body_ids["tool"]].reshape(-1, 3, 3)
 
     def _take_readings(self, ids: Array, measured: Array, samples: Array) -> None:
-        self._wrench[ids] = measured.mean(axis=1)
+        self._wrench[ids] = sample_mean(measured)
         window = max(round(FORCE_WINDOW * measured.shape[1] / self.task.control.period), 1)
-        self._measured_peak[ids] = _peak_of_moving_mean(np.pad(measured[..., :3], ((0, 0), (1, 0), (0, 0))), window)
+        self._measured_peak[ids] = _peak_of_moving_mean(measured[..., :3], window)
         self._position_error[ids] = POSITION_NOISE * self.noise.draw(ids, 3)
         if self.fingertips is not None:
             self.fingertips.update(ids, samples, self._grip[ids])
@@ -223,11 +225,11 @@ class Rig(ABC):
 
     def _follow_contact(self, ids: Array, samples: Array) -> None:
         force = self.sensor("contact", samples)
-        self.contact_force[ids] = force.mean(axis=1)
+        self.contact_force[ids] = sample_mean(force)
         window = self._recent_force.shape[1]
         force = np.concatenate([self._recent_force[ids], force], axis=1)
         self._recent_force[ids] = force[:, -window:]
-        self.peak_force[ids] = np.maximum(self.peak_force[ids], _peak_of_moving_mean(force, window))
+        self.peak_force[ids] = np.maximum(self.peak_force[ids], _peak_of_moving_mean(force[:, 1:], window))
         self.overlap[ids] = np.maximum(self.overlap[ids], 0.0 - self.sensor("overlap", samples).min(axis=(1, 2)))
 
     def _compile(self, cameras: bool) -> mujoco.MjModel:
@@ -256,6 +258,9 @@ class Rig(ABC):
 
 
 def _peak_of_moving_mean(force: Array, window: int) -> Array:
-    """Over the windows of `force` (n, samples, 3) that leave out its first sample."""
-    total = force.cumsum(axis=1)
-    return norm(total[:, window:] - total[:, :-window]).max(axis=1) / window
+    """Of `force` (n, samples, 3)."""
+    if window > 1:
+        total = force.cumsum(axis=1)
+        force = total[:, window - 1 :].copy()
+        force[:, 1:] -= total[:, :-window]
+    return norm(force).max(axis=1) / window

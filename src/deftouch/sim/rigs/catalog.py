@@ -16,10 +16,17 @@ def latency_range(name: str, task: Task) -> tuple[float, float]:
 
 
 def make_rig(
-    name: str, task: Task, count: int, *, latency: float | None = None, noisy: bool = True, cameras: bool = False
+    name: str,
+    task: Task,
+    count: int,
+    *,
+    latency: float | None = None,
+    noisy: bool = True,
+    cameras: bool = False,
+    physics: str = "cpu",
 ) -> Rig:
     require_choice("rig", name, RIGS)
     latencies = latency_range(name, task) if latency is None else (latency, latency)
     if name == "arm":
-        return ArmRig(task, count, latencies, noisy, cameras)
-    return HandRig(name, task, count, latencies, noisy, cameras)
+        return ArmRig(task, count, latencies, noisy, cameras, physics)
+    return HandRig(name, task, count, latencies, noisy, cameras, physics)

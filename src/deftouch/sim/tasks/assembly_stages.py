@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deftouch.core.arrays import Array, norm
+from deftouch.core.arrays import Array, clip, norm
 from deftouch.sim.geometry.base import Geometry
 from deftouch.sim.geometry.gear import NEIGHBOURS, GearGeometry
+from deftouch.sim.physics import yaw_quaternion
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Scenes
 
@@ -34,8 +35,7 @@ class AssemblyStage:
         self._quaternion[ids, held] = Rotation.from_rotvec(scenes["in_hand_turn"]).as_quat(scalar_first=True)
         self._position[ids, fixture, 2] = scenes["height"]
         self._socket_yaw[ids], self._start_yaw[ids] = scenes["socket_yaw"], scenes["start_yaw"]
-        turn = Rotation.from_euler("z", scenes["socket_yaw"][:, None])
-        self._quaternion[ids, fixture] = turn.as_quat(scalar_first=True)
+        self._quaternion[ids, fixture] = yaw_quaternion(scenes["socket_yaw"])
         first = self._held.geomadr[0]
         self._friction[ids, first : first + self._held.geomnum[0], 0] = scenes["friction"][:, None]
         if "obstacle_depth" in scenes:
@@ -75,7 +75,7 @@ class AssemblyStage:
 
     def progress(self) -> Array:
         depth = self._depth()
-        inside = np.clip(depth / self._deepest, 0.0, 1.0)
+        inside = clip(depth / self._deepest, 0.0, 1.0)
         return inside + (np.minimum(depth, 0.0) - norm(self.tip()[:, :2])) / APPROACH_LENGTH
 
     def streams(self) -> dict[str, Array]:

@@ -1,0 +1,31 @@
+"""A process's cores, its code, and its place among those that `torchrun` started."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+CORES_VARIABLE = "DEFTOUCH_CORES"
+
+
+def core_count() -> int:
+    return int(os.environ.get(CORES_VARIABLE) or os.cpu_count() or 1)
+
+
+def team_size() -> int:
+    return int(os.environ["WORLD_SIZE"]) if "TORCHELASTIC_RUN_ID" in os.environ else 1
+
+
+def team_rank() -> int:
+    return int(os.environ["RANK"]) if team_size() > 1 else 0
+
+
+def digest(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+@cache
+def source_digest() -> str:
+    """Gains, features and rewards are set in code, so other code gives other results."""
+    return digest(sorted(Path(__file__).parents[1].rglob("*.py")))

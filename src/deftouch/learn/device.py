@@ -1,0 +1,46 @@
+"""Where networks are trained, and in what precision. Bundles are exported from the CPU, in single precision."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def training_device() -> torch.device:
+    """A GPU if there is one: under `torchrun`, this process's own."""
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bf16 where the hardware has it. Emulated, it would be slower than single precision."""
+    if device.type == "cuda":
+        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
+    features = torch.cpu.get_capabilities()
+    return torch.autocast("cpu", torch.bfloat16, any(features.get(name) for name in ("avx512_bf16", "amx_bf16")))
+
+
+@contextmanager
+def on_device(*modules: nn.Module) -> Iterator[torch.device]:
+    device = training_device()
+    for module in modules:
+        module.to(device)
+    yield device
+    for module in modules:
+        module.cpu()
+
+
+def device_of(module: nn.Module) -> torch.device:
+    return next(module.parameters()).device
+
+
+def moved(batch: Any, device: torch.device) -> Any:
+    """A tensor, or tuples of them to any depth."""
+    if isinstance(batch, Tensor):
+        return batch.to(device)
+    parts = [moved(part, device) for part in batch]
+    return type(batch)(*parts) if hasattr(batch, "_fields") else parts
