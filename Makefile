@@ -3,13 +3,13 @@ LEROBOT_PYTHON ?= python3.12
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint format check-lerobot check-xense
+.PHONY: demo test lint format benchmark check-lerobot check-warp check-xense
 
 demo: .venv/base-installed
 	$(BIN)/deftouch demo
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 DEFTOUCH_CORES=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
@@ -20,6 +20,17 @@ lint: .venv/dev-installed
 format: .venv/dev-installed
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+benchmark: .venv/dev-installed .venv-robosuite
+	$(BIN)/python -m benchmarks
+
+# robosuite does not run on MuJoCo 4.
+.venv-robosuite:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet robosuite==1.5.2 'mujoco==3.3.*' || (rm -r $@; false)
+
+check-warp: .venv/dev-installed
+	DEFTOUCH_TEST_ALL_WARP=1 $(BIN)/pytest tests/sim/test_warp.py
 
 # LeRobot needs Python 3.12 and several GB, so it stays out of `make test`. 0.3.3 is its last release for v2.1.
 check-lerobot: .venv/dev-installed .venv-lerobot/0.7.1 .venv-lerobot/0.3.3

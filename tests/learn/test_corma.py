@@ -85,7 +85,7 @@ def test_the_teacher_learns_and_every_context_value_varies(tmp_path):
         return np.std(rows, axis=(0, 1))[1:]
 
     rollout()
-    oracle = Oracle(0.15, np.random.default_rng(0))
+    oracle = Oracle(0.15)
     run_ppo("teacher", agent, env, oracle, PPOConfig(40), Workspace(tmp_path, {}), lambda *_: None)
     assert (rollout() > 0.1).all()
     assert rates[1] > 1.3 * rates[0]

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import gymnasium
 import numpy as np
 import pytest
@@ -34,3 +37,14 @@ def test_a_vector_environment_times_out_and_restarts_on_the_next_step():
     assert [env.step(stay)[3].all() for _ in range(250)] == [False] * 249 + [True]
     _, reward, terminated, truncated, _ = env.step(stay)
     assert not (reward.any() or terminated.any() or truncated.any())  # noqa: PT018
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import gymnasium, deftouch",
+        "import deftouch.cli.main, sys; assert 'numpy' not in sys.modules; import gymnasium",
+    ],
+)
+def test_environments_are_registered_whichever_is_imported_first_and_commands_start_light(imports):
+    assert subprocess.run([sys.executable, "-c", f"{imports}; gymnasium.spec('deftouch/Nut-v0')"]).returncode == 0

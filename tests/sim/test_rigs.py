@@ -7,8 +7,10 @@ from numpy.testing import assert_allclose
 from deftouch.core.arrays import rotate
 from deftouch.core.pose import Pose
 from deftouch.sim.rigs.arm import TICK
+from deftouch.sim.rigs.catalog import make_rig
 from deftouch.sim.scenes import Conditions, draw_scenes
 from deftouch.sim.tasks.assembly import AssemblyTask
+from deftouch.sim.tasks.catalog import make_task
 from deftouch.sim.tasks.wipe import WipeTask
 
 RIGS = ("fast", "fine", "arm")
@@ -140,3 +142,18 @@ def test_scenes_depend_on_the_seed_and_purpose_but_not_on_the_batch(task):
     ).any()
     assert_allclose(np.linalg.norm(whole["target"][:, :2], axis=1), 0.002)
     assert_allclose(whole["target"][:, 2].std(), 0.001, rtol=0.15)
+
+
+@pytest.mark.parametrize(
+    ("name", "rig"),
+    [("peg", "arm"), ("gear", "fast"), ("nut", "fast"), ("wipe", "fine"), ("turn", "fast"), ("plug", "fast")],
+)
+def test_a_trial_owes_nothing_to_the_one_before_it_on_the_same_rig(name, rig, hold):
+    task, seen = make_task(name), []
+    for earlier in ((), (1,)):
+        used = make_rig(rig, task, 2)
+        for seed in (*earlier, 2):
+            used.reset(np.arange(2), draw_scenes(task.draw, [Conditions()] * 2, "training", seed, range(2)))
+            steps = [used.observe(), *hold(used, [0.0, 0.0, -0.005], 1.2)]
+        seen.append([step.streams() for step in steps])
+    np.testing.assert_equal(*seen)

@@ -7,7 +7,7 @@ from deftouch.contact.regimes import CONTACT_FORCE
 from deftouch.contact.resampling import typical_step
 from deftouch.core.arrays import Array, norm, run_edges
 from deftouch.core.episode import Episode, Stream
-from deftouch.core.pose import inverse_matrices
+from deftouch.core.rotations import matrix_of
 
 AXES = ("fx", "fy", "fz", "tx", "ty", "tz")
 GAP_STEPS, GAP_TIME = 5, 0.02
@@ -130,7 +130,7 @@ def _turning_weight(recording: Episode) -> float:
         return 0.0
     wrench = recording.streams["wrench"]
     some = slice(None, None, len(wrench.time) // WEIGHING_SAMPLES + 1)
-    to_tool = inverse_matrices(recording.streams["pose"].held_at(wrench.time[some])[:, 3:])
+    to_tool = matrix_of(recording.streams["pose"].held_at(wrench.time[some])[:, 3:]).swapaxes(1, 2)
     force, free = wrench.values[some, :3], np.ones(len(to_tool), bool)
     for _ in range(4):  # Each round keeps the half that fits best, which leaves the contact out.
         tilts, change = to_tool - to_tool[free].mean(axis=0), force - force[free].mean(axis=0)

@@ -27,7 +27,8 @@ class Compensator:
 
     def tare(self, ids: Array, raw: Array, up: Array) -> None:
         """Take readings made at rest in free space as zero."""
-        self._bias[ids] += self.compensate(ids, raw, up).mean(axis=1)
+        self._bias[ids] = 0.0
+        self._bias[ids] = self.compensate(ids, raw, up).mean(axis=1)
 
     def compensate(self, ids: Array, raw: Array, up: Array) -> Array:
         """`raw` (n, samples, 6) is the load on the sensor's tool side; `up` (n, 3) is along the tool's axes."""

@@ -71,16 +71,16 @@ class ActionSpace:
         lap, elapsed = np.divmod(time, per_radius * self.sweep_radius + per_area * self.sweep_radius**2)
         radius = (np.sqrt(per_radius**2 + 4 * per_area * elapsed) - per_radius) / (2 * per_area)
         angle = 2 * np.pi * radius / self.sweep_pitch + np.pi * lap
-        return radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+        return (radius * np.exp(1j * angle)).view(float).reshape(-1, 2)
 
     def shift(self, move: Array, resistance: Array) -> Array:
         """(batch, 3) from the tool to the set-point, given the force that opposes a push."""
-        along = self.gentle_reach * move[:, 2] + (self.push_reach - self.gentle_reach) * -(
-            np.maximum(-move[:, 2], 0) ** 5
-        )
+        along = self.gentle_reach * move[:, 2] - (self.push_reach - self.gentle_reach) * np.maximum(-move[:, 2], 0) ** 5
         # Unopposed, a hard push would only be a fast fall.
         allowed = self.gentle_reach + self.reach_per_newton * np.maximum(resistance, 0.0)
-        return np.column_stack([self.side_reach * move[:, :2], np.maximum(along, -allowed)])
+        shift = self.side_reach * move[:, :3]
+        shift[:, 2] = np.maximum(along, -allowed)
+        return shift
 
 
 class AssemblyInterface:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy  # Its parts load on first use, which reading a log never needs.
 from numpy.typing import ArrayLike
 
 from deftouch.core.arrays import Array, norm, rotate
+from deftouch.core.rotations import matrix_of, quaternion_of, quaternion_of_vector, vector_of_quaternion
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,7 @@ class Pose:
     @classmethod
     def at(cls, position: ArrayLike, rotation_vector: ArrayLike = (0.0, 0.0, 0.0)) -> Pose:
         position = np.array(position, float)
-        return cls(
-            position,
-            scipy.spatial.transform.Rotation.from_rotvec(np.zeros_like(position) + rotation_vector).as_matrix(),
-        )
+        return cls(position, matrix_of(quaternion_of_vector(np.zeros(position.shape) + np.asarray(rotation_vector))))
 
     @classmethod
     def upright(cls, position: Array, yaw: Array) -> Pose:
@@ -38,8 +35,7 @@ class Pose:
 
     @classmethod
     def from_vector(cls, xyz_wxyz: Array) -> Pose:
-        rotation = scipy.spatial.transform.Rotation.from_quat(np.array(xyz_wxyz[..., 3:], float), scalar_first=True)
-        return cls(np.array(xyz_wxyz[..., :3], float), rotation.as_matrix())
+        return cls(np.array(xyz_wxyz[..., :3], float), matrix_of(np.asarray(xyz_wxyz[..., 3:], float)))
 
     @classmethod
     def from_nine(cls, values: Array) -> Pose:
@@ -51,19 +47,21 @@ class Pose:
 
     def as_vector(self) -> Array:
         """(..., 7): position, then a wxyz quaternion."""
-        return np.concatenate([self.position, self._as_scipy().as_quat(scalar_first=True)], axis=-1)
+        return np.concatenate([self.position, quaternion_of(self.rotation)], axis=-1)
 
     def as_nine(self) -> Array:
         return np.concatenate([self.position, self.rotation[..., 0], self.rotation[..., 1]], axis=-1)
 
     def rotation_vector(self) -> Array:
-        return self._as_scipy().as_rotvec()
+        return vector_of_quaternion(quaternion_of(self.rotation))
 
     def yaw(self) -> Array:
         return np.arctan2(self.rotation[..., 1, 0], self.rotation[..., 0, 0])
 
     def yaw_pitch_roll(self) -> Array:
-        return self._as_scipy().as_euler("ZYX")
+        last_row = self.rotation[..., 2, :]
+        pitch = np.arctan2(-last_row[..., 0], norm(last_row[..., 1:]))
+        return np.stack([self.yaw(), pitch, np.arctan2(last_row[..., 1], last_row[..., 2])], axis=-1)
 
     def inverse(self) -> Pose:
         transposed = self.rotation.swapaxes(-1, -2)
@@ -104,17 +102,8 @@ class Pose:
     def __setitem__(self, index: Any, other: Pose) -> None:
         self.position[index], self.rotation[index] = other.position, other.rotation
 
-    def _as_scipy(self) -> scipy.spatial.transform.Rotation:
-        return scipy.spatial.transform.Rotation.from_matrix(np.array(self.rotation), assume_valid=True)
-
 
 def continuous(quaternions: Array) -> Array:
     """The same orientations (samples, 4), each with the sign that lies nearer to the one before."""
     flips = np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0
     return quaternions * np.where(np.r_[0, flips.cumsum()] % 2, -1.0, 1.0)[:, None] if flips.any() else quaternions
-
-
-def inverse_matrices(quaternions: Array) -> Array:
-    """(samples, 3, 3): each turns the parent's axes to the frame's. Unlike `Pose`, it does not load SciPy."""
-    scalar, vector = quaternions[:, None, :1], quaternions[:, None, 1:]
-    return np.eye(3) + 2 * np.cross(vector, scalar * np.eye(3) + np.cross(vector, np.eye(3)))

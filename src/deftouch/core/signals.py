@@ -17,6 +17,7 @@ MAX_OPENING = 0.06
 CAMERA_PREFIX = "camera_"
 """Starts the name of each stream of images."""
 CONTEXT_NAMES = ("onset", "lateral", "guided", "direction_x", "direction_y", "jam")
+_NOWHERE = np.array([np.nan, np.nan, np.nan, 1.0, 0.0, 0.0, 0.0])
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,11 @@ class Action:
     def from_vector(cls, vector: Array, done: Array) -> "Action":
         """A vector that holds no rotation gives a set-point that is not finite, which the guard stops at."""
         sound = (np.isfinite(vector).all(axis=1) & (np.abs(vector[:, 3:7]).max(axis=1) > 0.1))[:, None]
-        setpoint = Pose.from_vector(np.where(sound, vector[:, :7], np.eye(7)[3]))
-        return cls(Pose(np.where(sound, setpoint.position, np.nan), setpoint.rotation), vector[:, 7] * 1.0, done)
+        return cls(Pose.from_vector(np.where(sound, vector[:, :7], _NOWHERE)), vector[:, 7] * 1.0, done)
 
     def as_vector(self) -> Array:
         """(batch, 8): position, wxyz quaternion and grip."""
-        return np.column_stack([self.setpoint.as_vector(), self.grip])
+        return np.concatenate([self.setpoint.as_vector(), self.grip[:, None]], axis=1)
 
 
 @dataclass(frozen=True)

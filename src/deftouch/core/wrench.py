@@ -12,7 +12,8 @@ from deftouch.core.pose import Pose
 
 def rotate_wrench(rotation: Array, wrench: Array) -> Array:
     """The same load about the same point, along the parent's axes."""
-    return np.concatenate([rotate(rotation, wrench[..., :3]), rotate(rotation, wrench[..., 3:])], axis=-1)
+    rotated = rotate(rotation[..., None, :, :], wrench.reshape(*wrench.shape[:-1], 2, 3))
+    return rotated.reshape(*rotated.shape[:-2], 6)
 
 
 def transform_wrench(frame: Pose, wrench: Array) -> Array:

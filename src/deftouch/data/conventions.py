@@ -2,7 +2,7 @@
 
 from deftouch.contact.resampling import interpolated_poses
 from deftouch.core.episode import Episode, Stream
-from deftouch.core.pose import inverse_matrices
+from deftouch.core.rotations import matrix_of
 from deftouch.core.wrench import rotate_wrench
 from deftouch.data.mapping import Mapping
 
@@ -26,7 +26,7 @@ def with_conventions(episode: Episode, mapping: Mapping) -> Episode:
         labels["wrench_frame"] = mapping.wrench_axes
         if mapping.wrench_axes == "base" and "pose" in streams:
             wrench, labels["wrench_frame"] = streams["wrench"], "tool"
-            to_tool = inverse_matrices(interpolated_poses(streams["pose"], wrench.time)[:, 3:])
+            to_tool = matrix_of(interpolated_poses(streams["pose"], wrench.time)[:, 3:]).swapaxes(1, 2)
             streams["wrench"] = Stream(wrench.time, rotate_wrench(to_tool, wrench.values))
             notes.append("The wrench is turned from the base's axes to the tool's.")
         elif mapping.wrench_axes == "base":

@@ -1,5 +1,6 @@
 """The processes that `torchrun` starts for one training. Without it, a process is a team of one."""
 
+import atexit
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,12 +23,11 @@ def joined(out: Path) -> Iterator[Path]:
         return
     if (device := training_device()).type == "cuda":
         torch.cuda.set_device(device)
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    try:
-        with TemporaryDirectory() as scratch:
-            yield Path(scratch) if team_rank() else out
-    finally:
-        distributed.destroy_process_group()
+    if not distributed.is_initialized():  # A team can only meet once, and a program may train several times.
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        atexit.register(distributed.destroy_process_group)
+    with TemporaryDirectory() as scratch:
+        yield Path(scratch) if team_rank() else out
 
 
 def share_of(count: int) -> int:

@@ -1,7 +1,5 @@
 """Runs a CoRMA bundle: the adapter infers the contact context, and the actor acts on it (section 3.4)."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from deftouch.control.assembly import FEATURES, AssemblyInterface
@@ -38,4 +36,4 @@ class AssemblyPolicy(Assembling):
         near_seat = observation.pose.position[:, 2] + self.action_space.depth < STOP_WITHIN
         self._steps_seated = (self._steps_seated + 1) * (near_seat & (seated > self._settings["stop_probability"]))
         decoded = self._interface.decode(action, self._steps_seated >= self._settings["stop_steps"])
-        return replace(decoded, notes={"context": context, "seated": seated})
+        return Action(decoded.setpoint, decoded.grip, decoded.done, {"context": context, "seated": seated})

@@ -8,6 +8,7 @@ import numpy as np
 
 from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
+from deftouch.core.machine import core_count
 from deftouch.core.signals import IMAGE_SIZE
 from deftouch.policy.bundle import open_graph
 
@@ -15,7 +16,7 @@ MODELS = ("facebook/dinov2-small",)
 """A bundle from a stranger cannot have anything else downloaded."""
 FOLDER_VARIABLE = "DEFTOUCH_BACKBONES"
 IMAGES_AT_ONCE = 24
-ALL_CORES = 0
+MAX_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,14 @@ class BackboneName:
 
 
 class Backbone:
-    def __init__(self, name: BackboneName, threads: int = 1) -> None:
+    def __init__(self, name: BackboneName, spare_cores: int = 0) -> None:
+        """`spare_cores` are left to others, such as a servo loop."""
         if not name.path.exists():
             raise DeftouchError(
                 f"Cameras need the backbone {name.path}. Make it with `deftouch backbone POLICY`, or copy it from a "
                 "machine where that was run."
             )
+        threads = min(max(core_count() - spare_cores, 1), MAX_THREADS)
         self._graph = open_graph(name.path, "Delete it, and run `deftouch backbone POLICY`.", threads)
 
     def __call__(self, images: Array) -> Array:

@@ -41,7 +41,7 @@ class BundlePolicy(ABC):
     def prompted(self, recording: Episode | Sequence[Episode]) -> Self:
         raise DeftouchError(f"The {self.contract.task} policy takes no prompt. Prompts are for policies such as wipe.")
 
-    def with_cameras(self) -> Self:
+    def with_cameras(self, spare_cores: int = 0) -> Self:
         raise DeftouchError(f"The {self.contract.task} policy works by feel alone. Cameras are for prompted policies.")
 
 

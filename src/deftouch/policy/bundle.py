@@ -11,6 +11,7 @@ import onnxruntime
 
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.errors import DeftouchError
+from deftouch.core.machine import core_count
 from deftouch.data.staging import replace_text
 
 FORMAT_VERSION = 1
@@ -80,7 +81,8 @@ class Graph(onnxruntime.InferenceSession):
 
     def __init__(self, model: bytes, threads: int) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = min(threads, core_count())
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # Between runs the cores are for others.
         super().__init__(model, options, providers=["CPUExecutionProvider"])
         self._made_from = model, threads
 
@@ -89,7 +91,6 @@ class Graph(onnxruntime.InferenceSession):
 
 
 def open_graph(path: Path, remedy: str, threads: int = 1) -> Graph:
-    """One thread is the default, since idle workers would take the cores from physics or a servo loop."""
     try:
         return Graph(path.read_bytes(), threads)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.

@@ -36,10 +36,10 @@ class PromptedPolicy(Prompted):
         self._encoder, self._planner = bundle.graph("encoder"), bundle.graph("planner")
         self._sight: Sight | None = None
 
-    def with_cameras(self) -> "PromptedPolicy":
+    def with_cameras(self, spare_cores: int = 0) -> "PromptedPolicy":
         """A copy that finds the object in the images, and so needs them with each trial's first observation."""
         policy = copy(self)
-        policy._sight, policy.uses_cameras = Sight(self._bundle), True  # noqa: SLF001
+        policy._sight, policy.uses_cameras = Sight(self._bundle, spare_cores), True  # noqa: SLF001
         return policy
 
     def reset(self, count: int) -> None:

@@ -19,15 +19,21 @@ def combined(places: Array, spreads: Array) -> Array:
     return (places * weights).sum(axis=-2) / weights.sum(axis=-2)
 
 
+def _contrast(images: Array) -> Array:
+    """The largest standard deviation of any colour. NumPy is far quicker along a row than down one of three values."""
+    colours = images.reshape(*images.shape[:-3], -1, 3).swapaxes(-1, -2).astype(np.float32, order="C")
+    return colours.std(axis=-1).max(axis=-1)
+
+
 class Sight:
     """Combines its looks. Once the hand has touched or grasped, feel takes over."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, spare_cores: int = 0) -> None:
         vision = bundle.contract.execution.get("vision")
         if vision is None:
             raise DeftouchError("This policy was trained without cameras. Train on data from `collect --cameras`.")
         name = BackboneName(**vision["backbone"])
-        self._backbone, self._locator = Backbone(name), bundle.graph("locator")
+        self._backbone, self._locator = Backbone(name, spare_cores), bundle.graph("locator")
         if not np.allclose(self._backbone.fingerprint(), vision["fingerprint"], atol=0.02):
             raise DeftouchError(
                 f"{name.path} is not the backbone that this policy was trained with. Delete it, and run "
@@ -56,10 +62,10 @@ class Sight:
         look, self._looks = self._looks, self._looks + 1
         if look >= MAX_LOOKS or not len(ids := np.flatnonzero(~engaged)):
             return
-        seen = [observation.images[name][ids] for name in CAMERA_NAMES]
-        tokens = np.stack([self._backbone(images) for images in seen], axis=1)
+        seen = np.stack([observation.images[name][ids] for name in CAMERA_NAMES], axis=1)
+        tokens = self._backbone(seen)
         places, spreads = self._locator.run(None, {"tokens": tokens, "hand": hand_features(observation.pose[ids])})
-        usable = np.all([images.std(axis=(1, 2)).max(axis=-1) > LEAST_CONTRAST for images in seen], axis=0)
+        usable = (_contrast(seen) > LEAST_CONTRAST).all(axis=1)
         ids = ids[usable]
         self._places[ids, look], self._spreads[ids, look] = places[usable], spreads[usable]
         self.place[ids, :2] = combined(

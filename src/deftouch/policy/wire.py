@@ -8,6 +8,7 @@ import numpy as np
 from deftouch.core.arrays import Array, norm
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.errors import DeftouchError
+from deftouch.core.pose import Pose
 from deftouch.core.signals import CAMERA_NAMES, IMAGE_SIZE, TACTILE_SHAPE, Action, Observation
 
 MAX_MESSAGE_BYTES = 32 * 2**20
@@ -57,22 +58,22 @@ def parse_observation(message: dict[str, Any], last_command: Array | None) -> tu
         for name, shape in SHAPES.items()
         if message.get(name) is not None
     }
-    going = np.zeros(len(found["pose"]), bool)
-    here = np.c_[found.pop("pose"), ~going]
+    going = np.zeros(len(pose := found.pop("pose")), bool)
+    here = np.concatenate([pose, ~going[:, None]], axis=1)
     if last_command is not None and len(last_command) != len(here):
         raise DeftouchError("The batch has changed its size. Send reset = true with its first observation.")
     command = found.pop("command", here if last_command is None else last_command)
-    if (np.abs(norm(np.r_[here, command][:, 3:7]) - 1.0) > 0.01).any():
+    if (np.abs(norm(np.concatenate([here, command])[:, 3:7]) - 1.0) > 0.01).any():
         raise DeftouchError("A pose is x, y, z and then a wxyz quaternion of length 1.")
     if max(norm(here[:, :3]).max(), np.abs(found.get("opening", 0.0)).max()) > MAX_LENGTH:
         raise DeftouchError(f"The pose or the opening is over {MAX_LENGTH:g} m. Give metres, from the target.")
     images = message.get("images") or {}
     return Observation(
-        pose=Action.from_vector(here, going).setpoint,
+        pose=Pose.from_vector(pose),
         peak_force=found.pop("peak_force", norm(found["wrench"][:, :3])),
         command=Action.from_vector(command, going),
         images={
-            name: _shaped(name, images[name], batch, (IMAGE_SIZE, IMAGE_SIZE, 3)).astype(np.uint8)
+            name: _shaped(name, images[name], batch, (IMAGE_SIZE, IMAGE_SIZE, 3)).astype(np.uint8, copy=False)
             for name in CAMERA_NAMES
             if name in images
         },
@@ -111,7 +112,7 @@ def _numbers(name: str, value: Any) -> Array:
         values = np.asarray(value)
     except ValueError as error:
         raise DeftouchError(f"{name} must be an array.") from error
-    if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+    if values.dtype.kind not in "biuf" or (values.dtype.kind == "f" and not np.isfinite(values).all()):
         raise DeftouchError(f"{name} must hold finite numbers.")
     return values
 

@@ -9,9 +9,9 @@ import mujoco_warp
 import numpy as np
 import warp
 from mujoco.batch import MODEL_FIELDS, Batch
-from scipy.spatial.transform import Rotation
 
 from deftouch.core.arrays import Array
+from deftouch.core.rotations import matrix_of
 
 STATE = ("qpos", "qvel", "qacc_warmstart")
 OUTPUTS = ("xpos", "xmat", "sensordata")
@@ -69,8 +69,7 @@ class WarpBatch(Batch):
                 warp.copy(log[step], getattr(data, name))
         for name in (*STATE, "ctrl", "xpos", "sensordata"):
             self.bind(name)[ids] = getattr(data, name).numpy()[ids]
-        turns = Rotation.from_quat(data.xquat.numpy()[ids], scalar_first=True)
-        self.xmat[ids] = turns.as_matrix().reshape(len(ids), -1, 9)
+        self.xmat[ids] = matrix_of(data.xquat.numpy()[ids].astype(float)).reshape(len(ids), -1, 9)
         # A simulation that ran out of room has lost contacts, so it counts as unstable.
         self.warning[ids, mujoco.mjtWarning.mjWARN_BADQACC, 1] += (data.overflow.numpy()[ids] & ~HARMLESS) != 0
         return {name: log.numpy().swapaxes(0, 1)[ids].astype(float) for name, log in logs.items()}

@@ -17,11 +17,11 @@ def backbone(policy: BundlePolicy | str | Path, *, progress: Progress = silent) 
     return name.path
 
 
-def seeing(policy: Prompted, progress: Progress) -> Prompted:
+def seeing(policy: Prompted, progress: Progress, spare_cores: int = 0) -> Prompted:
     """The policy with its cameras on. A server has a backbone of its own."""
     if policy.folder is not None:
         prepared(_name_for(policy), progress)
-    return policy.with_cameras()
+    return policy.with_cameras(spare_cores)
 
 
 def _name_for(policy: object) -> BackboneName:

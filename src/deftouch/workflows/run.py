@@ -50,7 +50,7 @@ def run(
     recording = read_prompt(prompt, prompt_episode, rate, mapping)
     if cameras and not isinstance(runner, Prompted):
         raise DeftouchError("--cameras is for prompted policies, such as wipe.")
-    runner = seeing(runner, progress) if cameras and isinstance(runner, Prompted) else runner
+    runner = seeing(runner, progress, spare_cores=1) if cameras and isinstance(runner, Prompted) else runner
     with Cell(lambda: Session(robot, arm_only=dry_run), out) as cell:
         order = replace(cell.prepare(runner, prompt=recording, task=task), name=name_of(policy))
         plan = [*(f"Note: {note}" for note in order.notes), *cell.describe(order, target)]

@@ -15,7 +15,7 @@ from deftouch.data.calibration import read_calibration
 from deftouch.data.mapping import MappingSource
 from deftouch.data.read import Recordings, Sources
 from deftouch.evaluation.held_out import CAMERA_LINES, LINES, Report, verdicts
-from deftouch.policy.backbone import ALL_CORES, Backbone, BackboneName
+from deftouch.policy.backbone import Backbone, BackboneName
 from deftouch.policy.bundle import Contract, shipped_names
 from deftouch.policy.prompted import PromptedPolicy
 from deftouch.sim.physics import PHYSICS
@@ -59,7 +59,8 @@ def train_assembly(
         options = {"task": task, "out": Path(out), "seed": seed, "preset": preset, "physics": physics}
         return _on_cluster(cluster, train_assembly, options, files, list(chosen.part.files().values()), progress)
     with needing_extra("train", "Training"):
-        from deftouch.learn.corma.train import PRESETS, train_corma
+        from deftouch.learn.corma.config import PRESETS, preset_for
+        from deftouch.learn.corma.train import train_corma
     require_choice("preset", preset, ["default", *PRESETS])
     built_in = task in PARTS
     if not built_in:
@@ -68,7 +69,7 @@ def train_assembly(
         progress("check", 1, 1, " ".join(chosen.notes()))
     if preset == "default":
         preset = "scratch" if built_in else "adapt"
-    config = replace(PRESETS[preset], physics=physics)
+    config = replace(preset_for(preset, chosen.name if built_in else None), physics=physics)
     command = _command(
         "assembly",
         [task],
@@ -136,7 +137,7 @@ def train_prompt(
     if stiffness is not None:
         control = replace(control, gains=replace(control.gains, stiffness=stiffness))
     if found.cameras:
-        backbone = Backbone(prepared(BackboneName(config.locator.model, config.locator.layers), progress), ALL_CORES)
+        backbone = Backbone(prepared(BackboneName(config.locator.model, config.locator.layers), progress))
     command = _command("prompt", recordings.sources, **options, **{"from": start, "mapping": mapping_file})
     recipe = Recipe(control, config, seed, first.folder if first else None, backbone, command)
     with joined(Path(out)) as folder:

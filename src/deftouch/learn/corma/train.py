@@ -1,7 +1,7 @@
 """CoRMA's three stages, and the export of their result."""
 
 import shutil
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -10,10 +10,11 @@ from torch import Tensor, nn
 from deftouch.control.assembly import FEATURE_COUNT, FEATURES
 from deftouch.core.machine import digest
 from deftouch.core.progress import Progress
-from deftouch.learn.corma.adaptation import AdaptationConfig, score_adapter, train_adapter
-from deftouch.learn.corma.adapter import Adapter, AdapterConfig
+from deftouch.learn.corma.adaptation import score_adapter, train_adapter
+from deftouch.learn.corma.adapter import Adapter
+from deftouch.learn.corma.config import CormaConfig
 from deftouch.learn.corma.context_sources import Inferred, Oracle
-from deftouch.learn.corma.ppo import ActorCritic, PPOConfig, run_ppo
+from deftouch.learn.corma.ppo import ActorCritic, run_ppo
 from deftouch.learn.corma.shared import start_from_shipped, starting_files
 from deftouch.learn.device import on_device
 from deftouch.learn.export import export_graph, export_weights
@@ -25,47 +26,6 @@ from deftouch.sim.tasks.assembly import AssemblyTask
 
 HELD_OUT_FIRST_TRIAL = 2**40
 HELD_OUT_ENVIRONMENTS = 128
-SETTLING = PPOConfig(iterations=90, learning_rate=4e-4, entropy=0.0, least_noise=0.06)
-
-
-@dataclass(frozen=True)
-class CormaConfig:
-    from_shipped: bool = False
-    """Start from the shared adapter, and from the actor and critic of the shipped policy for this kind of part."""
-    environments: int = 512
-    physics: str = "cpu"
-    closing_trials: int = 50
-    """On each of `fine` and `arm`."""
-    hidden: tuple[int, ...] = (128, 128)
-    teacher_context_noise: float = 0.15
-    teacher: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=120))
-    adapter: AdapterConfig = field(default_factory=AdapterConfig)
-    adaptation: AdaptationConfig = field(default_factory=AdaptationConfig)
-    fine_tuning: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=130, learning_rate=6e-4, entropy=0.0))
-    readaptation: AdaptationConfig = field(default_factory=lambda: AdaptationConfig(rounds=1, learning_rate=1.5e-3))
-    settling: PPOConfig = field(default_factory=lambda: SETTLING)
-
-
-PRESETS = {
-    "scratch": CormaConfig(),
-    "adapt": CormaConfig(
-        from_shipped=True,
-        teacher=PPOConfig(iterations=30, learning_rate=8e-4),
-        adaptation=AdaptationConfig(rounds=1, updates_per_round=400, learning_rate=2e-3),
-        fine_tuning=PPOConfig(iterations=60, learning_rate=6e-4, entropy=0.0),
-        readaptation=AdaptationConfig(rounds=1, updates_per_round=400, learning_rate=1.5e-3),
-        settling=replace(SETTLING, iterations=50),
-    ),
-    "smoke": CormaConfig(
-        environments=16,
-        closing_trials=2,
-        teacher=PPOConfig(iterations=2),
-        adaptation=AdaptationConfig(rounds=2, rollout_steps=100, updates_per_round=3),
-        fine_tuning=PPOConfig(iterations=2),
-        readaptation=AdaptationConfig(rounds=1, rollout_steps=100, updates_per_round=3),
-        settling=replace(SETTLING, iterations=2),
-    ),
-}
 
 
 class DeployedStep(nn.Module):

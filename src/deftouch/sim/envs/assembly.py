@@ -106,7 +106,7 @@ class AssemblyEnv(BatchEnv):
             - WANDER_PENALTY * self._lost() * (1.0 - action[:, 4]) / 2
             - JERK_PENALTY * norm(action - self._action)
         )
-        self._action = action
+        self._action[:] = action
         return reward, succeeded
 
     def _excess_strike_speed(self) -> Array:

@@ -24,7 +24,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         kind: Any = AssemblyEnv if isinstance(chosen, AssemblyTask) else ENVS[chosen.name]
         self._env = kind(chosen, num_envs, int(self.np_random.integers(MAX_SEED)), rig, physics=physics)
         self.metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}
-        self.num_envs = num_envs
+        self.num_envs, self.rig = num_envs, self._env.rig
         self.single_observation_space = Box(-np.inf, np.inf, (kind.feature_count,))
         self.single_action_space = Box(-1.0, 1.0, (kind.action_count,))
         self.observation_space = batch_space(self.single_observation_space, num_envs)

@@ -70,9 +70,11 @@ class ArmRig(Rig):
 
     def _advance(self, ids: Array) -> tuple[Array, Array]:
         samples, measured = [], []
-        for command in self._commands_in_force(ids, round(self.task.control.period / TICK)).swapaxes(0, 1):
+        commands = self._commands_in_force(ids, round(self.task.control.period / TICK)).swapaxes(0, 1)
+        setpoints = _pose_of_command(commands)
+        for tick, command in enumerate(commands):
             tool = self.pose_of("tool")[ids]
-            goal = self._admittance.advance(ids, _pose_of_command(command), tool, self._last_wrench[ids])
+            goal = self._admittance.advance(ids, setpoints[tick], tool, self._last_wrench[ids])
             samples.append(self.track(ids, goal, command[:, 6]))
             measured.append(self._measure(ids, sample_mean(self.wrist_load(samples[-1]))[:, None], TICK))
             self._last_wrench[ids] = measured[-1][:, 0]
@@ -80,7 +82,7 @@ class ArmRig(Rig):
 
 
 def _pose_of_command(command: Array) -> Pose:
-    return Pose(command[:, :3], Rotation.from_euler("ZYX", command[:, 3:6]).as_matrix())
+    return Pose(command[..., :3], Rotation.from_euler("ZYX", command[..., 3:6]).as_matrix())
 
 
 def _inertia_at(arm: mujoco.MjModel, angles: Array) -> Array:

@@ -1,9 +1,9 @@
 """The true state of an assembly on a rig, and whether it meets its criterion."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from deftouch.core.arrays import Array, clip, norm
+from deftouch.core.rotations import quaternion_of_vector
 from deftouch.sim.geometry.base import Geometry
 from deftouch.sim.geometry.gear import NEIGHBOURS, GearGeometry
 from deftouch.sim.physics import yaw_quaternion
@@ -32,7 +32,7 @@ class AssemblyStage:
     def place(self, ids: Array, scenes: Scenes) -> None:
         held, fixture, model = self._held.id, self._fixture.id, self._rig.model
         self._position[ids, held] = scenes["in_hand_shift"]
-        self._quaternion[ids, held] = Rotation.from_rotvec(scenes["in_hand_turn"]).as_quat(scalar_first=True)
+        self._quaternion[ids, held] = quaternion_of_vector(scenes["in_hand_turn"])
         self._position[ids, fixture, 2] = scenes["height"]
         self._socket_yaw[ids], self._start_yaw[ids] = scenes["socket_yaw"], scenes["start_yaw"]
         self._quaternion[ids, fixture] = yaw_quaternion(scenes["socket_yaw"])

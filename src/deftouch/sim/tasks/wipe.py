@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 
 import mujoco
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from deftouch.contact.prompt import Prompt
 from deftouch.contact.stroke import MIN_CONTACT_FORCE, profile_error, share_in_band, stroke_within
@@ -13,6 +12,7 @@ from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec, Gains, Limits
 from deftouch.core.episode import Stream
 from deftouch.core.pose import Pose
+from deftouch.core.rotations import quaternion_of_vector
 from deftouch.core.signals import FORCE_WINDOW
 from deftouch.sim.physics import BOX, HINGE, SLIDE, add_contact_sensor, add_mass
 from deftouch.sim.rigs.base import Rig
@@ -153,7 +153,7 @@ class WipeStage(PromptedStage):
 
         board, tilt = model.body("board").id, np.pad(scenes["board_tilt"], ((0, 0), (0, 1)))
         batch.expand("body_pos")[ids, board, 2] = scenes["board_height"]
-        batch.expand("body_quat")[ids, board] = Rotation.from_rotvec(tilt).as_quat(scalar_first=True)
+        batch.expand("body_quat")[ids, board] = quaternion_of_vector(tilt)
         shift = np.pad(scenes["eraser_shift"], ((0, 0), (0, 1)))
         on_ledge = Pose.upright(LEDGE + shift, scenes["eraser_yaw"])
         in_hand = Pose.upright(scenes["start"], scenes["start_yaw"]) @ Pose.at(shift * [0.0, 1.0, 0.0])

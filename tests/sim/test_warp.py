@@ -1,0 +1,70 @@
+"""MuJoCo Warp against MuJoCo, on Warp's CPU device unless there is a GPU."""
+
+import os
+
+import gymnasium
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import deftouch
+from deftouch.evaluation.simulated import run_batch
+from deftouch.sim import warp
+from deftouch.sim.demonstrators.catalog import DEMONSTRATORS
+from deftouch.sim.rigs.catalog import make_rig
+from deftouch.sim.scenes import Conditions, draw_scenes, generator
+from deftouch.sim.tasks.catalog import make_task
+
+# Warp compiles kernels anew for each scene. `make check-warp` takes them all.
+TASKS = ("peg", "gear", "nut", "wipe", "turn", "plug") if os.environ.get("DEFTOUCH_TEST_ALL_WARP") else ("peg",)
+COUNT = 3
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_whole_trials_agree(name):
+    task, rows = make_task(name), {}
+    scenes = draw_scenes(task.draw, [Conditions(noise_mm=1.0)] * COUNT, "evaluation", 5, range(COUNT))
+    for physics in ("cpu", "warp"):
+        rig = make_rig("fast", task, COUNT, physics=physics)
+        if name in DEMONSTRATORS:
+            behaviours = [DEMONSTRATORS[name].draw_behaviour(generator("behaviour", 5, i)) for i in range(COUNT)]
+            policy = DEMONSTRATORS[name](rig, scenes, behaviours)
+        else:
+            policy = deftouch.load(name)
+        rows[physics] = [trial.row for trial in run_batch(rig, policy, scenes, record=False)]
+    for cpu, other in zip(rows["cpu"], rows["warp"], strict=True):
+        assert (cpu["cause"], other["cause"]) == ("", "")
+        assert other["time_s"] == pytest.approx(cpu["time_s"], rel=0.15)
+        assert other["peak_force_n"] == pytest.approx(cpu["peak_force_n"], rel=0.3)
+
+
+def test_steps_agree_in_contact_and_across_restarts():
+    envs = [gymnasium.make_vec("deftouch/Peg-v0", COUNT, physics=physics) for physics in ("cpu", "warp")]
+    press = np.tile(np.float32([0.0, 0.0, -0.7, 0.0, -1.0]), (COUNT, 1))
+    for seed in (1, 2):
+        assert_allclose(*(env.reset(seed=seed)[0] for env in envs))
+        for _ in range(45):
+            for env in envs:
+                env.step(press)
+            assert_allclose(*(env.unwrapped.rig.position_of("held") for env in envs), atol=2e-5)
+            assert_allclose(*(env.unwrapped.rig.contact_force for env in envs), atol=0.3)
+        assert (envs[1].unwrapped.rig.contact_force[:, 2] > 3.0).all()
+
+
+def test_a_simulation_that_runs_out_of_room_counts_as_unstable():
+    env = gymnasium.make_vec("deftouch/Peg-v0", COUNT, physics="warp")
+    env.reset(seed=1)
+    batch, step = env.unwrapped.rig.batch, warp.WarpBatch._step  # noqa: SLF001
+
+    def overflowing():
+        step(batch)
+        kinds = warp.mujoco_warp.OverflowType
+        batch._device_data.overflow.assign(np.int32([0, kinds.NEFC, kinds.ITERATIONS]))  # noqa: SLF001
+
+    batch._step = overflowing  # noqa: SLF001
+    assert env.step(np.zeros((COUNT, 5)))[2].tolist() == [False, True, False]
+
+
+def test_an_unknown_back_end_is_refused(tmp_path):
+    with pytest.raises(deftouch.DeftouchError, match="cpu, warp"):
+        deftouch.train_assembly("peg", tmp_path, physics="gpu")
