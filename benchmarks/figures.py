@@ -89,7 +89,33 @@ LOGS = (
         )
     ),
 )
+FROM_NOTHING = (
+    *(
+        command
+        for seed in range(3)
+        for command in (
+            f"train assembly peg --seed {seed} --out peg-{seed}",
+            f"eval peg-{seed} --episodes 200",
+            f"eval peg-{seed} --episodes 100 --rig arm",
+        )
+    ),
+    "eval peg-0 --episodes 30 --task nvidia-cad/peg.toml",
+    "collect wipe --out wipe-data",
+    "train prompt wipe-data --out wipe-0",
+    *(f"eval wipe-0 --episodes {options}" for options in ("144", "72 --rig arm", "72 --height-offset-mm -20")),
+    *(f"eval wipe-0 --prompt even-{force}N.csv" for force in (3, 12, 32)),
+    "eval wipe-0 --prompt kuleuven-contour-peg/contour/data_demo_a_1.dat",
+    *(
+        command
+        for name in ("gear", "nut")
+        for command in (
+            f"train assembly {name} --out {name}-0",
+            *(f"eval {name}-0 --episodes {one}" for one in ("200", "100 --rig arm", "100 --rig arm --latency-ms 50")),
+        )
+    ),
+)
 GROUPS = {
+    "from_nothing": FROM_NOTHING,
     "logs": LOGS,
     "training": TRAINING,
     "assembly": ASSEMBLY,

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from multiprocessing import Process
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ LOGS = {
     "an hour of wrench with dates": (HOUR, WRENCH, 3, "dates"),
 }
 PANDAS = "-c", "import pandas, sys; pandas.read_csv(sys.argv[1])"
+PANDAS_WITH_DATES = "-c", "import pandas, sys; pandas.read_csv(sys.argv[1], parse_dates=['t'])"
 READ = "-c", "import deftouch, sys; deftouch.read(sys.argv[1])"
 
 
@@ -34,8 +36,10 @@ def measure(quick: bool) -> Iterator[Row | Report]:
             (writer := Process(target=write_log, args=(log, rows // 1000 if quick else rows, *layout))).start()
             writer.join()
             commands = (*PANDAS, log), (*READ, log), ("-m", "deftouch", "inspect", log, "--out", Path(folder, "page"))
-            pandas, read, inspect = _best_of(commands, 1 if quick else REPEATS)
-        yield Row(f"Reading {title}", read.seconds, pandas.seconds, "s", 1, "`pandas.read_csv`")
+            dated = [(*PANDAS_WITH_DATES, log)] * ("dates" in layout)
+            pandas, read, inspect, *parsing = _typical([*commands, *dated], 1 if quick else REPEATS)
+        against = "`pandas.read_csv`" + ", with `parse_dates`" * len(dated)
+        yield Row(f"Reading {title}", read.seconds, (*parsing, pandas)[0].seconds, "s", 1, against)
         if rows == HOUR:
             yield Report(f"`inspect --out` of {title}", inspect.seconds / pandas.seconds, "times pandas's time", 2)
         inspections.append(inspect)
@@ -43,9 +47,9 @@ def measure(quick: bool) -> Iterator[Row | Report]:
     yield Report("Ten times the log's length", inspections[1].seconds / inspections[0].seconds, "times the time", 11)
 
 
-def _best_of(commands: tuple[tuple[str | Path, ...], ...], repeats: int) -> list[Cost]:
+def _typical(commands: list[tuple[str | Path, ...]], repeats: int) -> list[Cost]:
     rounds = [[process_cost(*words) for words in commands] for _ in range(repeats)]
-    return list(map(min, zip(*rounds, strict=True)))
+    return list(map(median_low, zip(*rounds, strict=True)))
 
 
 def write_log(path: Path, rows: int, names: list[str], decimals: int, clock: str) -> None:

@@ -124,7 +124,7 @@ def test_the_exported_graphs_match_torch_and_run_in_the_loop(dataset, tmp_path, 
             ("encoder", references._asdict(), prompt),
             ("planner", inputs, model.planner(**inputs)[0]),
         ):
-            found = bundle.graph(name).run(None, {key: value.numpy() for key, value in given.items()})[0]
+            found = bundle.graph(name).run(None, {key: value.float().numpy() for key, value in given.items()})[0]
             assert_allclose(found, expected, atol=2e-3)
     assert len(deftouch.evaluate(tmp_path, prompt=folders[0], episodes=1, rig="fast").trials) == 1
 

@@ -18,6 +18,7 @@ from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.names import Column, words_of
 from deftouch.data.preamble import require_unmentioned
 from deftouch.data.table import Rows, Table, as_numpy
+from deftouch.data.threads import on_threads
 from deftouch.data.units import UNITS, find_unit
 
 # What a clock without a unit must step by, to be believed in seconds. One in ms at up to 2 kHz steps by
@@ -168,9 +169,7 @@ def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
     cells, unit = rows.exact[column.index], ""
     for kind in (pa.int64(), *ISO_TYPES) if pa.types.is_string(cells.type) else ():
         with suppress(pa.ArrowInvalid):
-            cells.slice(0, 1).cast(kind)  # Failing on the whole column is slow.
-            whole = as_numpy(cells.cast(kind).cast(pa.int64()))
-            return whole[0].item(), (whole - whole[0]).astype(float), "" if kind == pa.int64() else "ns"
+            return *_since_first(cells, kind), "" if kind == pa.int64() else "ns"
     known = (pc.match_substring_regex(cells, r"\d") if pa.types.is_string(cells.type) else cells.is_valid()).fill_null(
         False
     )
@@ -198,6 +197,21 @@ def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
     elapsed = np.full(len(known), np.nan)
     elapsed[places] = whole - whole[0]
     return whole[0].item(), elapsed, unit
+
+
+def _since_first(cells: pa.ChunkedArray, kind: pa.DataType) -> tuple[int, Array]:
+    """The first cell as a whole number, and each one's distance from it."""
+    elapsed, ends = np.empty(len(cells)), np.cumsum([len(chunk) for chunk in cells.chunks])
+
+    def whole(text: pa.Array) -> Array:
+        return as_numpy(pa.chunked_array([text.cast(kind).cast(pa.int64())]))
+
+    def fill(chunk: pa.Array, into: Array) -> None:
+        np.subtract(whole(chunk), first, out=into)
+
+    first = whole(cells.slice(0, 1).combine_chunks())[0].item()  # A failure shows here at once, or else in a chunk.
+    on_threads(fill, cells.chunks, np.split(elapsed, ends[:-1]))
+    return first, elapsed
 
 
 def _unit_from_values(column: Column, first: float, step: float, rate: float | None) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from deftouch.data.columns import Choice, Columns, quoted
 from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.preamble import require_unmentioned
 from deftouch.data.table import Rows, Table
+from deftouch.data.threads import in_parts, on_threads
 from deftouch.data.units import UNITS, find_unit
 
 PLAUSIBLE_M = {"position": 10.0, "command_position": 10.0, "opening": 0.3}
@@ -112,7 +113,7 @@ class Quantities:
             raise DeftouchError("The commanded orientation must be written as the measured one is.")
         sizes = self._sizes("angle", columns, key) if len(columns) == 3 else [1.0] * len(columns)
         values = self._stacked(columns, sizes)
-        finite = np.asarray(np.isfinite(values).all(axis=1))
+        finite = _whole_rows(values)
         stated = columns[0].unit or self.mapping.angle_unit
         if len(columns) == 3 and not stated and _largest(values, finite) > 2 * np.pi + 0.01:
             self.choice.notes.pop()
@@ -145,7 +146,7 @@ class Quantities:
 
     def _signal(self, key: str, columns: Columns, values: Array, axes: list[int] | None = None) -> Signal:
         """A row in which all its cells are empty holds no sample. Any other that is not whole is a bad one."""
-        part, valid = self.table.part_of(columns[0].index), np.asarray(np.isfinite(values).all(axis=1))
+        part, valid = self.table.part_of(columns[0].index), _whole_rows(values)
         if valid.all():
             return Signal(part, values, valid)
         bad = ~valid & ~np.isnan(values[:, axes or slice(None)]).all(axis=1)
@@ -195,13 +196,21 @@ def _unit_advice(unit_key: str, unit: str) -> str:
     return advice(line(unit_key, unit), *counts)
 
 
+def _whole_rows(values: Array) -> Array:
+    return np.concatenate(on_threads(lambda part: np.isfinite(part).all(axis=1), in_parts(values)))
+
+
+def _normalise(quaternions: Array) -> None:
+    """In place, as a long log's are large."""
+    sound = np.abs((length := norm(quaternions)) - 1) <= UNIT_TOLERANCE
+    quaternions /= np.where(sound, length, 1.0)[:, None]
+    quaternions[~sound] = np.inf
+
+
 def _quaternions(values: Array, form: str) -> Array:
     """wxyz, or infinity where the values are no rotation."""
     if form in ("wxyz", "xyzw"):
-        unit, length = values if form == "wxyz" else values[:, [3, 0, 1, 2]], norm(values)
-        sound = (length >= 1 - UNIT_TOLERANCE) & (length <= 1 + UNIT_TOLERANCE)
-        np.divide(unit, length[:, None], out=unit, where=sound[:, None])  # In place, as a long log's is large.
-        unit[~sound] = np.inf
+        on_threads(_normalise, in_parts(unit := values if form == "wxyz" else values[:, [3, 0, 1, 2]]))
         return unit
     if form == "rotvec":
         return scipy.spatial.transform.Rotation.from_rotvec(values).as_quat(scalar_first=True)

@@ -34,6 +34,18 @@ def on_device(*modules: nn.Module) -> Iterator[torch.device]:
         module.cpu()
 
 
+@contextmanager
+def beside_physics() -> Iterator[None]:
+    """Without gradients, and on one thread: torch's others would spin on the cores that the simulations need."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def device_of(module: nn.Module) -> torch.device:
     return next(module.parameters()).device
 

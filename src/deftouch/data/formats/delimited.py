@@ -21,10 +21,10 @@ from deftouch.data.formats.numerals import NUMBER, Cells
 from deftouch.data.mapping import Mapping
 from deftouch.data.names import names_an_axis_or_time
 from deftouch.data.table import Rows, Table, listing
+from deftouch.data.threads import THREADS
 
 MAX_BYTES = 2_000_000_000
-STRETCH_BYTES = 4_000_000
-THREADS = min(os.cpu_count() or 1, 8)
+STRETCH_BYTES = 2_000_000
 _GLANCE_BYTES = 50_000
 _Split = dict[int, pa.ChunkedArray]
 
@@ -97,9 +97,13 @@ class _Log:
 
     def _stretches(self) -> Iterator[bytes]:
         with self.open_text() as file:
-            file.seek(self.start)
-            while stretch := file.read(STRETCH_BYTES):
-                yield stretch + file.readline()
+            start = self.start
+            while True:  # Finding its last line's end first spares each stretch a copy.
+                length = file.seek(start + STRETCH_BYTES) + len(file.readline()) - file.seek(start)
+                if not (stretch := file.read(length)):
+                    return
+                start += length
+                yield stretch
 
     def _cells(self, numeric: list[int], exact: list[int]) -> Iterator[tuple[Cells, float]]:
         """Each stretch's cells, and the share of the rows' text that has been read."""
@@ -157,8 +161,7 @@ class _Log:
             return None
         found = {column: table[str(column)] for column in types if column < len(self.header.names)}
         return {
-            column: pc.utf8_trim(cells, ' \t"\N{NO-BREAK SPACE}') if cells.type == pa.string() else cells
-            for column, cells in found.items()
+            column: _trimmed(cells, text) if cells.type == pa.string() else cells for column, cells in found.items()
         }
 
     def _tidy_rows(self, every: list[str], first_line: int, last_wanted: int) -> tuple[list[int], list[str]]:
@@ -196,6 +199,10 @@ class _Log:
                     + f"Correct the line or delete it.{commas * (separator == ',' and count > width)}"
                 )
         return DeftouchError("The rows cannot be split into cells. Save the log again as plain CSV.")
+
+
+def _trimmed(cells: pa.ChunkedArray, text: bytes) -> pa.ChunkedArray:
+    return pc.ascii_trim(cells, ' \t"') if text.isascii() else pc.utf8_trim(cells, ' \t"\N{NO-BREAK SPACE}')
 
 
 def _ahead(job: Callable[[bytes], Any], stretches: Iterator[bytes]) -> Iterator[tuple[bytes, Any]]:

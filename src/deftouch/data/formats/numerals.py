@@ -34,9 +34,7 @@ class Cells:
                 values = [self.columns[column].cast(pa.float64()) for column in columns]
             except pa.ArrowInvalid:
                 values = self._decimal_comma_numbers(columns)
-        return [
-            as_numpy(pc.if_else(nan, np.inf, one) if pc.any(nan := pc.is_nan(one)).as_py() else one) for one in values
-        ]
+        return list(map(_with_nan_as_bad, values))
 
     def _error(self, row: int, column: int, problem: str) -> DeftouchError:
         text = self.columns[column][row].as_py()
@@ -64,6 +62,15 @@ class Cells:
         if self.separator != ";" and not self._first_match(columns, r"^[+-]?(0?|\d{4,}),|,(\d{0,2}|\d{4,})$|[eE]"):
             raise self._error(*comma, f"whose comma may mark decimals or thousands. {fix}.")
         return values
+
+
+def _with_nan_as_bad(cells: pa.ChunkedArray) -> Array:
+    values = as_numpy(cells)
+    return (
+        as_numpy(pc.if_else(pc.is_nan(cells), np.inf, cells))
+        if np.count_nonzero(np.isnan(values)) > cells.null_count
+        else values
+    )
 
 
 def _plain(text: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -15,7 +15,7 @@ from deftouch.core.signals import CONTEXT_NAMES
 from deftouch.learn.corma.adapter import Adapter, regime_info_nce
 from deftouch.learn.corma.context_sources import ContextSource, Inferred
 from deftouch.learn.corma.ppo import ActorCritic, observe
-from deftouch.learn.device import device_of, mixed_precision, moved
+from deftouch.learn.device import beside_physics, device_of, mixed_precision, moved
 from deftouch.learn.optimise import descend, warm_cosine
 from deftouch.learn.workspace import Workspace
 from deftouch.sim.envs.assembly import AssemblyEnv
@@ -47,7 +47,7 @@ class Rollouts(NamedTuple):
     regime: Tensor
 
 
-@torch.no_grad()
+@beside_physics()
 def collect_rollouts(
     agent: ActorCritic, env: AssemblyEnv, context: ContextSource, steps: int, seed: int | None = None
 ) -> Rollouts:

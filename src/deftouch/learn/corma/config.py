@@ -1,6 +1,8 @@
 """CoRMA's sizes and schedules."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
 from deftouch.learn.corma.adaptation import AdaptationConfig
 from deftouch.learn.corma.adapter import AdapterConfig
@@ -47,22 +49,37 @@ PRESETS = {
         settling=replace(SETTLING, iterations=2),
     ),
 }
-BUILT_IN_SCHEDULES = {"peg": (60, 70, 50, 500), "gear": (60, 80, 60, 600), "nut": (90, 90, 70, 600)}
-"""Iterations of the three PPO stages, and the adapter's updates in a round. A part that is not known gets more."""
-BUILT_IN_ROLLOUT_STEPS = {"peg": 192, "gear": 192, "nut": 256}
+
+
+class Schedule(NamedTuple):
+    environments: int
+    teacher: int
+    fine_tuning: int
+    settling: int
+    rollout_steps: int
+    updates_per_round: int
+
+
+BUILT_IN = {
+    "peg": Schedule(384, 60, 70, 50, 192, 500),
+    "gear": Schedule(512, 60, 80, 60, 192, 600),
+    "nut": Schedule(512, 90, 90, 70, 256, 600),
+}
+"""As much of `scratch` as each is known to need. Any other part gets all of it."""
 
 
 def preset_for(name: str, built_in_task: str | None) -> CormaConfig:
     config = PRESETS[name]
     if name != "scratch" or built_in_task is None:
         return config
-    teacher, fine_tuning, settling, updates = BUILT_IN_SCHEDULES[built_in_task]
-    steps = BUILT_IN_ROLLOUT_STEPS[built_in_task]
+    short = BUILT_IN[built_in_task]
+    adaptation = partial(replace, rollout_steps=short.rollout_steps, updates_per_round=short.updates_per_round)
     return replace(
         config,
-        teacher=replace(config.teacher, iterations=teacher),
-        adaptation=replace(config.adaptation, rollout_steps=steps, updates_per_round=updates),
-        fine_tuning=replace(config.fine_tuning, iterations=fine_tuning),
-        readaptation=replace(config.readaptation, rollout_steps=steps, updates_per_round=updates),
-        settling=replace(config.settling, iterations=settling),
+        environments=short.environments,
+        teacher=replace(config.teacher, iterations=short.teacher),
+        adaptation=adaptation(config.adaptation),
+        fine_tuning=replace(config.fine_tuning, iterations=short.fine_tuning),
+        readaptation=adaptation(config.readaptation),
+        settling=replace(config.settling, iterations=short.settling),
     )

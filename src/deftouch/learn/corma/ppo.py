@@ -15,7 +15,7 @@ from deftouch.control.assembly import ACTION_COUNT
 from deftouch.core.arrays import Array
 from deftouch.core.progress import Progress
 from deftouch.learn.corma.context_sources import ContextSource
-from deftouch.learn.device import device_of, moved
+from deftouch.learn.device import beside_physics, device_of, moved
 from deftouch.learn.workspace import Workspace
 from deftouch.sim.envs.assembly import AssemblyEnv, Step
 
@@ -96,7 +96,7 @@ def run_ppo(
         ppo.optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - 0.9 * iteration / config.iterations)
         agent.noise.clamp_(min=config.least_noise)
         rewards, episodes = [], 0
-        with torch.no_grad():
+        with beside_physics():
             for _ in range(config.rollout_steps):
                 step, outcome = env.step(ppo.act(observation).cpu().numpy())
                 observation = observe(step, context(step, outcome.ended), device)

@@ -40,8 +40,8 @@ class Attention(nn.Module):
             part.unflatten(-1, (self._heads, -1)).transpose(1, 2)
             for part in (self.query(queries), *self.key_value(memory).chunk(2, dim=-1))
         )
-        with torch.autocast("cpu", enabled=False):  # A CPU's attention is several times slower in bf16.
-            attended = functional.scaled_dot_product_attention(query.float(), key.float(), value.float())
+        # On so few tokens, torch's fused attention is several times slower than this.
+        attended = (query @ key.mT * query.shape[-1] ** -0.5).softmax(dim=-1) @ value
         return self.merge(attended.transpose(1, 2).flatten(2))
 
 
