@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
+from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.rotations import matrix_of, quaternion_of, quaternion_of_vector, vector_of_quaternion
 
@@ -26,3 +27,9 @@ def test_a_quarter_turn_by_hand():
     matrix = np.array([[0.0, -1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 1.0]])
     assert_allclose(matrix_of(np.array([1.0, 0.0, 0.0, 1.0])), matrix, atol=1e-15)
     assert_allclose(vector_of_quaternion(quaternion_of(matrix)), [0.0, 0.0, np.pi / 2])
+
+
+@pytest.mark.parametrize("part", [0.0, np.nan])
+def test_a_quaternion_that_is_no_orientation_is_refused(part):
+    with pytest.raises(DeftouchError, match="no orientation"):
+        Pose.from_vector(np.array([[0, 0, 0, 1, 0, 0, 0], [0, 0, 0, part, 0, 0, 0]]))

@@ -40,7 +40,7 @@ def descend(optimizer, *rest, plain=fitting.descend):
     total = sum(one.double().sum().item() for group in optimizer.param_groups for one in group["params"])
     with open(f"steps-{team_rank()}", "a") as file:
         print(json.dumps([sum(values.values()), total, weight.grad.tolist()]), file=file)
-    if not Path("resuming").exists() and len(Path(f"steps-{team_rank()}").read_text().splitlines()) == 5:
+    if not Path("resuming").exists() and len(Path(f"steps-{team_rank()}").read_text().splitlines()) == 7:
         sys.exit()
     return values
 
@@ -94,17 +94,18 @@ def test_bf16_and_skipping_hidden_maps_leave_the_gradient_as_it_was(batch):
     assert (gradients[2] - gradients[0]).norm() < 0.03 * gradients[0].norm()
 
 
-def test_a_team_draws_its_own_batches_keeps_one_set_of_weights_and_resumes(dataset, tmp_path):
+def test_a_team_draws_its_own_batches_keeps_one_set_of_weights_in_every_stage_and_resumes(tmp_path):
+    deftouch.collect("turn", dataset := tmp_path / "data", episodes=4, cameras=True)
     (script := tmp_path / "team.py").write_text(TEAM)
     launch = "-m torch.distributed.run --nproc-per-node 2 --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0"
     words = [sys.executable, *launch.split(), "--local-addr", "127.0.0.1", script, dataset]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
     done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, timeout=200)
     assert done.returncode == 0, done.stderr.decode()
-    assert json.loads(done.stdout)["task"] == deftouch.load(tmp_path / "policy").contract.task == "wipe"
+    assert json.loads(done.stdout)["task"] == deftouch.load(tmp_path / "policy").contract.task == "turn"
     first, second = ([*map(json.loads, (tmp_path / f"steps-{rank}").read_text().splitlines())] for rank in (0, 1))
-    assert len(first) == 7
-    assert first[4] == first[5]
+    assert len(first) == 9
+    assert first[6] == first[7]
     for (loss, weights, gradient), (other_loss, other_weights, _) in zip(first, second, strict=True):
         assert loss != other_loss
         assert (weights, gradient) == (other_weights, [2.0, 3.0])

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 
 import deftouch
 from deftouch.evaluation.simulated import run_batch
-from deftouch.sim import warp
 from deftouch.sim.demonstrators.catalog import DEMONSTRATORS
 from deftouch.sim.rigs.catalog import make_rig
 from deftouch.sim.scenes import Conditions, draw_scenes, generator
@@ -53,18 +52,14 @@ def test_steps_agree_in_contact_and_across_restarts():
         assert (envs[1].unwrapped.rig.contact_force[:, 2] > 3.0).all()
 
 
-def test_a_simulation_that_runs_out_of_room_counts_as_unstable():
+def test_a_simulation_that_diverges_ends_its_own_episode_and_spreads_no_nan():
     env = gymnasium.make_vec("deftouch/Peg-v0", COUNT, physics="warp")
     env.reset(seed=1)
-    batch, step = env.unwrapped.rig.batch, warp.WarpBatch._step  # noqa: SLF001
-
-    def overflowing():
-        step(batch)
-        kinds = warp.mujoco_warp.OverflowType
-        batch._device_data.overflow.assign(np.int32([0, kinds.NEFC, kinds.ITERATIONS]))  # noqa: SLF001
-
-    batch._step = overflowing  # noqa: SLF001
-    assert env.step(np.zeros((COUNT, 5)))[2].tolist() == [False, True, False]
+    env.unwrapped.rig.batch.qvel[1] = np.nan
+    for ended in ([False, True, False], [False] * COUNT, [False] * COUNT):
+        features, reward, terminated, _, _ = env.step(np.zeros((COUNT, 5)))
+        assert terminated.tolist() == ended
+        assert np.isfinite(np.c_[features, reward]).all()
 
 
 def test_an_unknown_back_end_is_refused(tmp_path):

@@ -4,11 +4,14 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 import deftouch
+from deftouch.data.parts import parse_part
+from deftouch.workflows.trainer import with_paths
 
 NODES = """
 import sys
@@ -94,8 +97,10 @@ def test_evaluation_gives_the_same_trials_although_its_workers_die(nodes, monkey
             for pid in killed:
                 os.kill(pid, 9)
 
-    there = deftouch.evaluate("peg", episodes=12, seed=3, rig="fast", cluster=nodes.address, progress=kill_once)
-    assert there.summary() == deftouch.evaluate("peg", episodes=12, seed=3, rig="fast").summary()
+    options = {"episodes": 12, "seed": 3, "rig": "fast", "record": True}
+    there = deftouch.evaluate("peg", **options, cluster=nodes.address, progress=kill_once)
+    assert there.summary() == deftouch.evaluate("peg", **options).summary()
+    assert all(stream.values.flags.writeable for one in there.recordings for stream in one.streams.values())
 
 
 def test_training_gives_the_same_weights_although_its_worker_dies(nodes, tmp_path, monkeypatch):
@@ -107,7 +112,7 @@ def test_training_gives_the_same_weights_although_its_worker_dies(nodes, tmp_pat
         if later:
             later.append(stage)
         elif Path("there/training/teacher.safetensors").exists():
-            later.append(os.kill(*nodes.busy_workers("_Trainer"), 9))
+            later.append(os.kill(*nodes.busy_workers("Trainer"), 9))
 
     words = [sys.executable, "-m", "deftouch", "train", "assembly", "pin.toml", "--preset", "smoke", "--out", "here"]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL):
@@ -121,12 +126,29 @@ def test_training_gives_the_same_weights_although_its_worker_dies(nodes, tmp_pat
         deftouch.train_assembly("pin.toml", "there", preset="smoke", seed=1, cluster=nodes.address)
 
 
-def test_a_dataset_travels_and_a_refusal_comes_back(nodes, tmp_path):
-    deftouch.collect("turn", tmp_path / "data", episodes=2)
+def test_a_dataset_travels_alone_and_a_refusal_comes_back(nodes, tmp_path, monkeypatch):
+    from deftouch.workflows import remote_training  # Ray reads its settings when it is first imported.
+
+    deftouch.collect("turn", data := tmp_path / "deep/data", episodes=2)
+    (data / "private.key").touch()
+    (link := tmp_path / "link").symlink_to(data)
+    sent, pieces = [], remote_training._pieces  # noqa: SLF001
+    monkeypatch.setattr(remote_training, "_pieces", lambda inputs: pieces(sent.extend(inputs) or inputs))
     with pytest.raises(deftouch.DeftouchError, match="names turn and wipe"):
-        deftouch.train_prompt(tmp_path / "data", tmp_path / "out", task="wipe", cluster=nodes.address)
+        deftouch.train_prompt(link, link / "../out", task="wipe", cluster=nodes.address)
+    assert sent == [data / "000000", data / "000001", tmp_path / "deep/out/training"]
+    assert not list(Path(tempfile.gettempdir()).glob("deftouch-trainer-*"))
     with pytest.raises(deftouch.DeftouchError, match="already holds"):
-        deftouch.train_prompt(tmp_path / "data", tmp_path, cluster=nodes.address)
+        deftouch.train_prompt(data, link / "..", cluster=nodes.address)
+
+
+def test_a_parts_meshes_are_read_from_their_copies(tmp_path):
+    part = parse_part(
+        {"kind": "insert", "mesh_units": "mm", "held_mesh": "/cad/a.stl", "fixed_mesh": "b.stl"}, tmp_path
+    )
+    moved = with_paths({"part": part}, lambda path: Path("/copies", path.name))["part"]
+    assert sorted(moved.files().values()) == [Path("/copies/a.stl"), Path("/copies/b.stl")]
+    assert moved.as_table() == part.as_table()
 
 
 def test_a_wrong_address_is_refused_at_once(tmp_path):

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deftouch.core.arrays import Array, norm, rotate
+from deftouch.core.errors import DeftouchError
 from deftouch.core.rotations import matrix_of, quaternion_of, quaternion_of_vector, vector_of_quaternion
+from deftouch.core.threads import in_parts, on_threads
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ class Pose:
 
     @classmethod
     def from_vector(cls, xyz_wxyz: Array) -> Pose:
-        return cls(np.array(xyz_wxyz[..., :3], float), matrix_of(np.asarray(xyz_wxyz[..., 3:], float)))
+        if not (norm(quaternion := np.asarray(xyz_wxyz[..., 3:], float)) > 0).all():
+            raise DeftouchError("A pose's quaternion is zero or NaN, and so is no orientation.")
+        return cls(np.array(xyz_wxyz[..., :3], float), matrix_of(quaternion))
 
     @classmethod
     def from_nine(cls, values: Array) -> Pose:
@@ -105,5 +109,6 @@ class Pose:
 
 def continuous(quaternions: Array) -> Array:
     """The same orientations (samples, 4), each with the sign that lies nearer to the one before."""
-    flips = np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0
+    neighbours = in_parts(quaternions[1:]), in_parts(quaternions[:-1])
+    flips = np.concatenate(on_threads(lambda this, last: np.einsum("ij,ij->i", this, last) < 0, *neighbours))
     return quaternions * np.where(np.r_[0, flips.cumsum()] % 2, -1.0, 1.0)[:, None] if flips.any() else quaternions

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from deftouch.contact.resampling import typical_step
 from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
+from deftouch.core.threads import on_threads
 from deftouch.data.columns import Columns, select
 from deftouch.data.dates import ISO_TYPES, DateError, nanoseconds_of
 from deftouch.data.formats.numerals import NUMBER
@@ -18,7 +19,6 @@ from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.names import Column, words_of
 from deftouch.data.preamble import require_unmentioned
 from deftouch.data.table import Rows, Table, as_numpy
-from deftouch.data.threads import on_threads
 from deftouch.data.units import UNITS, find_unit
 
 # What a clock without a unit must step by, to be believed in seconds. One in ms at up to 2 kHz steps by
@@ -163,9 +163,7 @@ def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
         if not (known := np.isfinite(stamps)).any():
             raise DeftouchError(f"Column {column.name!r} holds no times. Record again, or give --rate.")
         first = float(stamps[known.argmax()])
-        elapsed = stamps - first
-        elapsed[~known] = np.nan
-        return first, elapsed, ""
+        return first, (stamps if known.all() else np.where(known, stamps, np.nan)) - first, ""
     cells, unit = rows.exact[column.index], ""
     for kind in (pa.int64(), *ISO_TYPES) if pa.types.is_string(cells.type) else ():
         with suppress(pa.ArrowInvalid):

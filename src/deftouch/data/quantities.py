@@ -9,11 +9,11 @@ import scipy
 from deftouch.core.arrays import Array, norm
 from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
+from deftouch.core.threads import in_parts, on_threads
 from deftouch.data.columns import Choice, Columns, quoted
 from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.preamble import require_unmentioned
 from deftouch.data.table import Rows, Table
-from deftouch.data.threads import in_parts, on_threads
 from deftouch.data.units import UNITS, find_unit
 
 PLAUSIBLE_M = {"position": 10.0, "command_position": 10.0, "opening": 0.3}

@@ -95,8 +95,9 @@ class Recordings:
         if not self.sources:
             raise DeftouchError("Give at least one file or folder.")
         self._mapping = read_mapping(mapping, rate)
-        self._found = {path.resolve(): (source, path) for source in self.sources for path in _recordings_in(source)}
-        self._has_surer_logs = any(path.suffix.lower() not in _NOTE_SUFFIXES for path in self._found)
+        self.found = {path.resolve(): (source, path) for source in self.sources for path in _recordings_in(source)}
+        """Each recording's file or folder, with the source that it was found in."""
+        self._has_surer_logs = any(path.suffix.lower() not in _NOTE_SUFFIXES for path in self.found)
         self.skipped: list[str] = []
         """Why each file that was found in a folder was passed over."""
         self._path_of: list[Path] = []
@@ -109,12 +110,12 @@ class Recordings:
     ) -> Iterator[tuple[Path, str, Episode]]:
         """Each episode with the source that it was found in, and a name that tells it from the others."""
         self.skipped, self._path_of = [], []
-        for done, (source, path) in enumerate(self._found.values()):
-            progress(stage, done, len(self._found))
+        for done, (source, path) in enumerate(self.found.values()):
+            progress(stage, done, len(self.found))
             try:
                 for part, episode in self._episodes_in(path, cameras):
                     self._path_of.append(path)
-                    progress(stage, done, len(self._found), part)
+                    progress(stage, done, len(self.found), part)
                     yield source, f"{path}{part and f' ({part})'}", with_conventions(episode, self._mapping)
             except DeftouchError as error:
                 is_aside = path.suffix.lower() in _NOTE_SUFFIXES and self._has_surer_logs
@@ -123,7 +124,7 @@ class Recordings:
                 self.skipped.append(str(error))
         if not self._path_of:
             raise NoForceError(" ".join(["No file with a force could be read.", *self.skipped[:3]]))
-        progress(stage, len(self._found), len(self._found))
+        progress(stage, len(self.found), len(self.found))
 
     def at(self, places: Collection[int]) -> Iterator[tuple[int, Episode]]:
         """The episodes that came at these places in the last pass, without images. Other files are not read."""

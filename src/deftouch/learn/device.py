@@ -8,12 +8,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from deftouch.core.errors import DeftouchError
+
 
 def training_device() -> torch.device:
     """A GPU if there is one: under `torchrun`, this process's own."""
     if not torch.cuda.is_available():
         return torch.device("cpu")
-    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    if (index := int(os.environ.get("LOCAL_RANK", 0))) >= (count := torch.cuda.device_count()):
+        raise DeftouchError(f"This machine has {count} GPUs, and each process needs its own. Lower --nproc-per-node.")
+    return torch.device("cuda", index)
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

@@ -10,13 +10,13 @@ from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
 from deftouch.core.machine import core_count
 from deftouch.core.signals import IMAGE_SIZE
+from deftouch.core.threads import MAX_THREADS
 from deftouch.policy.bundle import open_graph
 
 MODELS = ("facebook/dinov2-small",)
 """A bundle from a stranger cannot have anything else downloaded."""
 FOLDER_VARIABLE = "DEFTOUCH_BACKBONES"
 IMAGES_AT_ONCE = 24
-MAX_THREADS = 8
 
 
 @dataclass(frozen=True)

@@ -67,18 +67,21 @@ class WarpBatch(Batch):
             self._step()
             for name, log in logs.items():
                 warp.copy(log[step], getattr(data, name))
-        for name in (*STATE, "ctrl", "xpos", "sensordata"):
-            self.bind(name)[ids] = getattr(data, name).numpy()[ids]
-        self.xmat[ids] = matrix_of(data.xquat.numpy()[ids].astype(float)).reshape(len(ids), -1, 9)
-        # A simulation that ran out of room has lost contacts, so it counts as unstable.
-        self.warning[ids, mujoco.mjtWarning.mjWARN_BADQACC, 1] += (data.overflow.numpy()[ids] & ~HARMLESS) != 0
-        return {name: log.numpy().swapaxes(0, 1)[ids].astype(float) for name, log in logs.items()}
+        results = {name: getattr(data, name).numpy()[ids] for name in (*STATE, "ctrl", "xpos", "xquat", "sensordata")}
+        # One that ran out of room has lost contacts. MuJoCo would reset one that diverged, and Warp leaves it NaN.
+        sound = (data.overflow.numpy()[ids] & ~HARMLESS == 0) & np.isfinite(results["qpos"]).all(axis=1)
+        self.warning[ids, mujoco.mjtWarning.mjWARN_BADQACC, 1] += ~sound
+        self.xmat[ids[sound]] = matrix_of(results.pop("xquat")[sound].astype(float)).reshape(-1, self.model.nbody, 9)
+        for name, values in results.items():
+            self.bind(name)[ids[sound]] = values[sound]
+        recorded = {name: log.numpy().swapaxes(0, 1)[ids].astype(float) for name, log in logs.items()}
+        return {name: np.where(sound[:, None, None], values, 0.0) for name, values in recorded.items()}
 
     def _put_model(self) -> None:
         batched = {name for name in MODEL_FIELDS if self.expanded(name) is not None and _is_batched(name)}
         self._own_fields = {name: self.expanded(name) for name in batched}
         self._device_model = mujoco_warp.put_model(self._plain_model, dict.fromkeys(batched, self.nsim))
-        self._device_model.opt.warn_overflow = False
+        self._device_model.opt.warn_overflow, self._device_model.opt.contact_sensor_maxmatch = False, CONTACTS
 
     def _step(self) -> None:
         if not warp.get_device().is_cuda:

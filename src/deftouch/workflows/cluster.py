@@ -51,7 +51,7 @@ def cluster_map(job: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any
             waiting.extend(run.remote(parcel, item) for item in islice(rest, max(room, 0)))
             if not waiting:
                 return
-            yield ray.get(waiting[0])
+            yield cloudpickle.loads(ray.get(waiting[0]))
             waiting.popleft()
     finally:
         for unwanted in waiting if ray.is_initialized() else ():
@@ -77,8 +77,9 @@ class Parcel:
             raise DeftouchError(f"{socket.gethostname()} lacks {error.name}. Install it on every machine.") from error
 
 
-def _run(parcel: Parcel, item: Any) -> Any:
-    return parcel.open(cores=1)(item)
+def _run(parcel: Parcel, item: Any) -> bytes:
+    """As bytes, since Ray would hand arrays over as views of memory that it takes back."""
+    return cloudpickle.dumps(parcel.open(cores=1)(item))
 
 
 def _connect(address: str) -> None:
@@ -91,5 +92,6 @@ def _connect(address: str) -> None:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, RayError) as error:
         raise DeftouchError(
-            f"Cannot join a Ray cluster at {address}: {error}. Give the address that `ray start --head` printed."
+            f"Cannot join a Ray cluster at {address}: {error}. Give the address that `ray start --head` printed, on a "
+            "machine that has joined it with `ray start --address`."
         ) from error

@@ -1,6 +1,5 @@
 """Make a dataset of scripted demonstrations."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,8 +7,8 @@ from typing import Any
 
 from deftouch.core.episode import Episode
 from deftouch.core.errors import require_choice, require_range
-from deftouch.core.machine import core_count
 from deftouch.core.progress import Progress, silent
+from deftouch.core.threads import on_threads
 from deftouch.data.claim import require_empty
 from deftouch.data.store import encode_episode, save_encoded
 from deftouch.evaluation.demonstrations import demonstrate
@@ -68,8 +67,7 @@ def _demonstrate(task: str, seed: int, cameras: bool, trials: range) -> list[dic
     made = demonstrate(chosen, "fast", scenes, behaviours, cameras=cameras)
     pairs = [made[first : first + EPISODES_PER_BEHAVIOUR] for first in range(0, len(made), EPISODES_PER_BEHAVIOUR)]
     kept = [one for pair in pairs if all(one.labels["result"]["success"] for one in pair) for one in pair]
-    with ThreadPoolExecutor(core_count()) as pool:
-        return list(pool.map(encode_episode, map(_without_truth, kept)))
+    return on_threads(encode_episode, list(map(_without_truth, kept)))
 
 
 def _without_truth(episode: Episode) -> Episode:

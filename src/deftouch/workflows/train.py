@@ -1,7 +1,7 @@
 """Train a policy of either method. Only these jobs need torch, so they import it when called."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,9 @@ from deftouch.core.errors import DeftouchError, needing_extra, require_choice, r
 from deftouch.core.machine import team_rank, team_size
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
-from deftouch.data.calibration import read_calibration
+from deftouch.data.calibration import Ranges, read_calibration
 from deftouch.data.mapping import MappingSource
+from deftouch.data.parts import Part
 from deftouch.data.read import Recordings, Sources
 from deftouch.evaluation.held_out import CAMERA_LINES, LINES, Report, verdicts
 from deftouch.policy.backbone import Backbone, BackboneName
@@ -20,13 +21,14 @@ from deftouch.policy.bundle import Contract, shipped_names
 from deftouch.policy.prompted import PromptedPolicy
 from deftouch.sim.physics import PHYSICS
 from deftouch.sim.scenes import MAX_SEED
-from deftouch.sim.tasks.assembly import PARTS
+from deftouch.sim.tasks.assembly import PARTS, AssemblyTask
 from deftouch.sim.tasks.catalog import PROMPTED_TASKS, make_assembly_task, make_task
 from deftouch.sim.tasks.prompted import PROMPTED_PERIOD
 from deftouch.workflows.backbone import prepared
 from deftouch.workflows.check import require_trainable
 from deftouch.workflows.evaluate import evaluate
 from deftouch.workflows.load import load
+from deftouch.workflows.trainer import whole_path
 
 STIFFNESS_RANGE = (200.0, 3000.0)
 MAX_NAMED = 20
@@ -54,37 +56,49 @@ def train_assembly(
     require_choice("physics", physics, PHYSICS)
     if team_size() > 1:
         raise DeftouchError("Only `train prompt` runs under torchrun. To train on another machine, use --cluster.")
-    if cluster is not None:
-        files = {"task": None if task in PARTS else task, "calibration": calibration}
-        options = {"task": task, "out": Path(out), "seed": seed, "preset": preset, "physics": physics}
-        return _on_cluster(cluster, train_assembly, options, files, list(chosen.part.files().values()), progress)
+    built_in = task in PARTS
+    preset = preset if preset != "default" else "scratch" if built_in else "adapt"
+    stated = {"calibration": calibration, "physics": None if physics == "cpu" else physics}
+    command = _command("assembly", [task], seed=seed, preset=preset, **stated)
+    options: dict[str, Any] = {"out": Path(out), "seed": seed, "preset": preset, "physics": physics, "command": command}
+    if cluster is None:
+        return _train_assembly(chosen, built_in=built_in, progress=progress, **options)
+    options |= {"name": chosen.name, "part": None if built_in else chosen.part, "ranges": chosen.calibration}
+    inputs = list(map(whole_path, chosen.part.files().values()))
+    return _on_cluster(cluster, _train_assembly_of, options, inputs, progress)
+
+
+def _train_assembly_of(name: str, part: Part | None, ranges: Ranges, **options: Any) -> Contract:
+    (task := AssemblyTask(name, part)).calibrate(ranges)
+    return _train_assembly(task, built_in=part is None, **options)
+
+
+def _train_assembly(
+    task: AssemblyTask,
+    *,
+    built_in: bool,
+    out: Path,
+    seed: int,
+    preset: str,
+    physics: str,
+    command: str,
+    progress: Progress,
+) -> Contract:
     with needing_extra("train", "Training"):
         from deftouch.learn.corma.config import PRESETS, preset_for
         from deftouch.learn.corma.train import train_corma
     require_choice("preset", preset, ["default", *PRESETS])
-    built_in = task in PARTS
     if not built_in:
         progress("check", 0, 1)
-        require_trainable(chosen)
-        progress("check", 1, 1, " ".join(chosen.notes()))
-    if preset == "default":
-        preset = "scratch" if built_in else "adapt"
-    config = replace(preset_for(preset, chosen.name if built_in else None), physics=physics)
-    command = _command(
-        "assembly",
-        [task],
-        seed=seed,
-        preset=preset,
-        calibration=calibration,
-        physics=None if physics == "cpu" else physics,
-    )
-    contract = train_corma(chosen, Path(out), seed, config, command, progress)
+        require_trainable(task)
+        progress("check", 1, 1, " ".join(task.notes()))
+    config = replace(preset_for(preset, task.name if built_in else None), physics=physics)
+    contract = train_corma(task, out, seed, config, command, progress)
     results = {
-        rig: _closing_result(Path(out), rig, progress, rig=rig, episodes=config.closing_trials)
-        for rig in ("fine", "arm")
+        rig: _closing_result(out, rig, progress, rig=rig, episodes=config.closing_trials) for rig in ("fine", "arm")
     }
     contract = replace(contract, held_out=contract.held_out | results)
-    contract.write(Path(out))
+    contract.write(out)
     return contract
 
 
@@ -120,8 +134,10 @@ def train_prompt(
     mapping_file = mapping if isinstance(mapping, str | Path) else None
     if cluster is not None:
         options |= {"datasets": recordings.sources, "out": Path(out), "start": start, "mapping": mapping}
-        files = {"start": None if start in shipped_names() else start, "mapping": mapping_file}
-        return _on_cluster(cluster, train_prompt, options, files, recordings.sources, progress)
+        named = {"start": None if start in shipped_names() else start, "mapping": mapping_file}
+        files = {name: whole_path(Path(file)) for name, file in named.items() if file is not None}
+        found_in = [whole_path(source) / path.relative_to(source) for source, path in recordings.found.values()]
+        return _on_cluster(cluster, train_prompt, options | files, [*found_in, *files.values()], progress)
     with needing_extra("train", "Training"):
         from deftouch.learn.ctp.config import PRESETS, preset_for
         from deftouch.learn.ctp.survey import survey
@@ -154,20 +170,13 @@ def train_prompt(
 
 
 def _on_cluster(
-    address: str,
-    train: Callable[..., Contract],
-    options: dict[str, Any],
-    files: Mapping[str, str | Path | None],
-    other_inputs: list[Path],
-    progress: Progress,
+    address: str, train: Callable[..., Contract], options: dict[str, Any], inputs: list[Path], progress: Progress
 ) -> Contract:
-    """`files` are the arguments that may name a file or a folder."""
     if team_size() > 1:
         raise DeftouchError("Use torchrun or --cluster, not both.")
     with needing_extra("cluster", "--cluster"):
         from deftouch.workflows.remote_training import train_on_cluster
-    paths = {name: Path(file) for name, file in files.items() if file is not None}
-    return train_on_cluster(address, train, options | paths, [*paths.values(), *other_inputs], progress)
+    return train_on_cluster(address, train, options, inputs, progress)
 
 
 def _held_out_report(policy: PromptedPolicy, held_out: list[Episode], trials: int, progress: Progress) -> Report:

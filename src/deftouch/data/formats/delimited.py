@@ -16,12 +16,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from deftouch.core.errors import DeftouchError
+from deftouch.core.threads import thread_count
 from deftouch.data.formats.header import HEAD_BYTES, SEPARATORS, Header, find_header, holds_cells, split
 from deftouch.data.formats.numerals import NUMBER, Cells
 from deftouch.data.mapping import Mapping
 from deftouch.data.names import names_an_axis_or_time
 from deftouch.data.table import Rows, Table, listing
-from deftouch.data.threads import THREADS
 
 MAX_BYTES = 2_000_000_000
 STRETCH_BYTES = 2_000_000
@@ -207,8 +207,8 @@ def _trimmed(cells: pa.ChunkedArray, text: bytes) -> pa.ChunkedArray:
 
 def _ahead(job: Callable[[bytes], Any], stretches: Iterator[bytes]) -> Iterator[tuple[bytes, Any]]:
     """Each stretch with its result, in order, while threads work on the next few."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        waiting = deque((stretch, pool.submit(job, stretch)) for stretch in islice(stretches, 2 * THREADS))
+    with ThreadPoolExecutor(threads := thread_count()) as pool:
+        waiting = deque((stretch, pool.submit(job, stretch)) for stretch in islice(stretches, 2 * threads))
         while waiting:
             waiting.extend((stretch, pool.submit(job, stretch)) for stretch in islice(stretches, 1))
             stretch, future = waiting.popleft()

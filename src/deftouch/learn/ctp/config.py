@@ -51,7 +51,7 @@ class CtpConfig:
     pretraining_steps: int = 400
     pretraining_batch: int = 24
     pretraining_rate: float = 2e-3
-    steps: int = 9000
+    steps: int = 7000
     least_steps: int = 2000
     steps_per_episode: int = 6
     """A small dataset gets fewer steps, down to `least_steps`, since more would only learn it by heart."""

@@ -58,7 +58,8 @@ def train_ctp(
     """Return the bundle's contract, and the place of one recording of each held-out behaviour."""
     config, seed, senses = replace(recipe.config, touch=survey.senses.touch), recipe.seed, survey.senses
     torch.manual_seed(seed)
-    model = _first_model(config, recipe.start)
+    # Every process of a team must start with the same weights, and their seeds part at the first step.
+    model, decoder = _first_model(config, recipe.start), PromptDecoder(config)
     settings = {"task": survey.task, "dataset": survey.digest, "seed": seed, "settings": asdict(config)}
     settings |= {"gains": asdict(recipe.control.gains), "start": recipe.start and digest([recipe.start / WEIGHTS_FILE])}
     workspace = Workspace(out, settings)
@@ -72,7 +73,6 @@ def train_ctp(
         vision, vision_scores = train_locator(looks, data.training, data.held_out, config.locator, fitter, out)
     pretraining_steps, steps = _step_counts(config, data)
 
-    decoder = PromptDecoder(config)
     autoencoder = nn.ModuleDict({"encoder": model.encoder, "decoder": decoder})
 
     def masked_references(rng: np.random.Generator) -> tuple[References, Tensor]:

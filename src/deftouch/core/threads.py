@@ -1,4 +1,4 @@
-"""Work on a long log's arrays, a part at a time, so that each stays in the cache and the cores share them."""
+"""Work that NumPy or Arrow does without Python's lock, shared among the cores."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -7,11 +7,16 @@ from typing import Any
 from deftouch.core.arrays import Array
 from deftouch.core.machine import core_count
 
-THREADS = min(core_count(), 8)
+MAX_THREADS = 8
 PART_ROWS = 2**15
 
 
+def thread_count() -> int:
+    return min(core_count(), MAX_THREADS)
+
+
 def in_parts(values: Array) -> list[Array]:
+    """Views, each small enough to stay in the cache."""
     return [values[first : first + PART_ROWS] for first in range(0, max(len(values), 1), PART_ROWS)]
 
 
@@ -19,5 +24,5 @@ def on_threads(job: Callable[..., Any], *parts: Sequence[Any]) -> list[Any]:
     """Like `map`."""
     if len(parts[0]) == 1:
         return list(map(job, *parts))
-    with ThreadPoolExecutor(THREADS) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(job, *parts))
