@@ -23,11 +23,11 @@ def measure(quick: bool) -> Iterator[Report]:
             cost = costs[task, rig] = _cost("eval", task, "--rig", rig, "--episodes", trials, "--seed", SEED)
             yield Report(f"`eval {task} --rig {rig} --episodes {trials}`", trials / cost.seconds, "trials/s")
     yield Report("Peak memory of those", max(cost.memory_gb for cost in costs.values()), "GB")
-    tenth = _cost("eval", "peg", "--episodes", TRIALS["peg"] // 10, "--seed", SEED)
-    yield _growth("`eval`'s episodes", tenth, costs["peg", "fine"])
+    judged = [_cost("eval", "peg", "--rig", "fast", "--episodes", count, "--seed", SEED) for count in (200, 2000)]
+    yield _growth("`eval`'s episodes", *judged)
     with tempfile.TemporaryDirectory() as folder:
-        data = {count: Path(folder, f"data-{count}") for count in (40, 400)}
-        collected = [_cost("collect", "wipe", "--episodes", n, "--seed", SEED, "--out", out) for n, out in data.items()]
+        data = {count: Path(folder, f"data-{count}") for count in (100, 1000)}
+        collected = [_cost("collect", "turn", "--episodes", n, "--seed", SEED, "--out", out) for n, out in data.items()]
         yield _growth("`collect`'s episodes", *collected)
         # The steps of real training are fixed by its preset. Reading is the part that grows.
         trained = [

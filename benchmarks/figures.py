@@ -1,4 +1,4 @@
-"""Measures the figures in docs/results.md, keeps them in results/, and rewrites that page's tables.
+"""Measures the figures of successes and of training, keeps them in results/, and rewrites the docs' tables.
 
 python benchmarks/figures.py measure GROUP DIR DATA   runs a group's commands in DIR; DATA holds the public files
 python benchmarks/figures.py adapter DIR              trains the shared adapter from the shipped policies
@@ -7,7 +7,6 @@ python benchmarks/figures.py tables
 
 import json
 import os
-import platform
 import re
 import shutil
 import subprocess
@@ -17,18 +16,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from timing import ROOT, machine, report_table, row_table, table
 
 from deftouch.policy.bundle import SHIPPED, Bundle
 from deftouch.sim.tasks.assembly import FAULTS, PARTS
 from deftouch.sim.tasks.catalog import PROMPTED_TASKS
 
-ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs/results.md"
+PAGES = ROOT / "docs/results.md", ROOT / "docs/performance.md"
 SEED = 2027
 ARM_COMPLIANCE = 0.075
 """Of the `arm` rig along z at its home, from its Jacobian and its servos' stiffness [mm/N]."""
 TRAINING = (
-    *(f"train assembly {name} --out {name}" for name in PARTS),
     *(f"collect {name} --cameras --out {name}-data" for name in PROMPTED_TASKS),
     *(f"train prompt {name}-data --out {name}" for name in PROMPTED_TASKS),
 )
@@ -145,14 +143,10 @@ def run(command: str, folder: Path) -> dict[str, Any]:
 
 def keep(group: str, row: dict[str, Any]) -> None:
     """Replaces the row of the same command, so that a group can be measured in several sittings."""
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
-    machine = (
-        f"{os.cpu_count()} cores of an {processor}, no GPU, {platform.system()}, Python {platform.python_version()}"
-    )
     path = ROOT / f"results/{group}.json"
     rows = {one["command"]: one for one in (*(json.loads(path.read_text())["rows"] if path.exists() else ()), row)}
     ordered = [rows[command] for command in map(seeded, GROUPS.get(group, rows)) if command in rows]
-    path.write_text(json.dumps({"machine": machine, "rows": ordered}, indent=1) + "\n")
+    path.write_text(json.dumps({"machine": machine(), "rows": ordered}, indent=1) + "\n")
 
 
 def seeded(command: str) -> str:
@@ -202,9 +196,6 @@ def condense(row: dict[str, Any]) -> dict[str, Any]:
 def tables() -> dict[str, str]:
     kept = {path.stem: json.loads(path.read_text()) for path in ROOT.glob("results/*.json")}
     rows = {group: contents["rows"] for group, contents in kept.items()}
-
-    def table(header: str, lines: list[str]) -> str:
-        return "\n".join(f"| {line} |" for line in (header, re.sub(r"[^|]+", " --- ", header).strip(), *lines))
 
     def start(row: dict[str, Any]) -> str:
         low, high = row["ci95"]
@@ -302,7 +293,11 @@ def tables() -> dict[str, str]:
                     if "ablate" not in row
                 ],
             )
-            for name, chosen in (("time", rows["training"] + rows["demo"]), ("logs_time", rows["logs"]))
+            for name, chosen in (
+                ("time", rows["training"] + rows["demo"]),
+                ("logs_time", rows["logs"]),
+                ("from_nothing_time", rows["from_nothing"]),
+            )
         },
         "robots": table(
             "Trials | Successes | 95% interval | Verified | Median peak force | Median time | Force error | Failures",
@@ -322,15 +317,24 @@ def tables() -> dict[str, str]:
             "Latency | Friction | Compliance | Sensor noise | Force error, usual and calibrated",
             [*map(fit_line, rows["robot_calibration"])],
         ),
-        "long_log": table(
-            "Columns | File | `pandas.read_csv` | `inspect --out` | Ratio | Peak memory | Page",
+        "speed_machine": f"Measured on {kept['speed']['machine']}.",
+        "speed": row_table(rows["speed"]),
+        "reports": report_table(kept["speed"]["reports"]),
+        "from_nothing": table(
+            "Command | Successes | 95% interval | Force | Failures",
             [
-                f"{row['command']} | {row['file_mb']:.0f} MB | {row['pandas_s']:.1f} s | {row['wall_s']:.1f} s | "
-                f"{row['wall_s'] / row['pandas_s']:.2f} | {row['memory_gb']:.2f} GB | {row['page_mb']:.1f} MB"
-                for row in rows["long_log"]
+                f"{start(row)} | {force_of(row)} | {counts(row['failures'])}"
+                for row in rows["from_nothing"]
+                if "ablate" in row
             ],
         ),
     }
+
+
+def force_of(row: dict[str, Any]) -> str:
+    if "prompt_force_n" in row:
+        return f"{row['executed_force_n']:.1f} N for a prompted {row['prompt_force_n']:.1f} N"
+    return f"Median peak {row['median_peak_force_n']:.1f} N"
 
 
 def robot_line(row: dict[str, Any]) -> str:
@@ -361,10 +365,10 @@ def counts(named: dict[str, int]) -> str:
     return ", ".join(f"{count} {name}" for name, count in named.items())
 
 
-def page_with_tables() -> str:
+def page_with_tables(page: Path) -> str:
     made = tables()
     return re.sub(
-        r"(<!-- (\w+) -->\n).*?(<!-- /\2 -->)", lambda m: f"{m[1]}{made[m[2]]}\n{m[3]}", PAGE.read_text(), flags=re.S
+        r"(<!-- (\w+) -->\n).*?(<!-- /\2 -->)", lambda m: f"{m[1]}{made[m[2]]}\n{m[3]}", page.read_text(), flags=re.S
     )
 
 
@@ -375,6 +379,7 @@ if __name__ == "__main__":
         case ["adapter", folder]:
             train_adapter(Path(folder))
         case ["tables"]:
-            PAGE.write_text(page_with_tables())
+            for page in PAGES:
+                page.write_text(page_with_tables(page))
         case _:
             raise SystemExit(__doc__)

@@ -18,7 +18,7 @@ from benchmarks.trials import observations, replay, wiping_prompt
 from deftouch.core.protocols import Policy
 from deftouch.core.signals import Observation
 
-CALLS, TURNS = 3000, 10
+CALLS, TURNS = 2000, 10
 PAUSE = 0.002
 """Between calls, so that each finds the server asleep, as it would between periods [s]."""
 
@@ -31,10 +31,12 @@ def measure(quick: bool) -> Iterator[Report]:
             policies = [one.prompted(prompt) if task == "wipe" else one for one in policies]
             policies = [one.with_cameras() if cameras else one for one in policies]
             seen = observations(policies[0], task, cameras=cameras)
-            local, served = _slowest_ms(policies, seen, TURNS if quick else CALLS)
+            local, served = _slowest_ms(policies, seen, TURNS if quick else CALLS, 0.0)
+            woken, served_woken = _slowest_ms(policies, seen, TURNS if quick else CALLS, PAUSE)
         name, period = f"`{task}`{' with cameras' * cameras}", policies[0].contract.control.period * 1e3
-        yield Report(f"p99 of a step of {name}", local, "ms", period)
-        yield Report(f"What `serve` adds to that of {name}", served - local, "ms", 1)
+        yield Report(f"p99 of a step of {name}", woken, "ms", period)
+        yield Report(f"What `serve` adds for {name}", served_woken - woken, "ms", 1)
+        yield Report(f"What `serve` adds for {name}, called without a pause", served - local, "ms", 1)
     if not quick:
         yield from _jitter()
 
@@ -49,14 +51,14 @@ def _serving(task: str, cameras: bool) -> Iterator[str]:
             server.terminate()
 
 
-def _slowest_ms(policies: list[Policy], seen: list[Observation], calls: int) -> list[float]:
+def _slowest_ms(policies: list[Policy], seen: list[Observation], calls: int, pause: float) -> list[float]:
     """The 99th percentile of each. A trial's first step is left out: an arm waits for it, and it carries the prompt."""
     times: list[list[float]] = [[] for _ in policies]
     shown = [replay(policy, seen) for policy in policies]
     for _ in range(TURNS):
         for policy, trial, own in zip(policies, shown, times, strict=True):
             for _ in range(calls // TURNS + 1):
-                time.sleep(PAUSE)
+                time.sleep(pause)
                 seconds = timed(partial(policy.act, observation := next(trial)))
                 own += [seconds] * (observation is not seen[0])
     return [float(np.percentile(own, 99)) * 1e3 for own in times]

@@ -124,10 +124,15 @@ def _chunks(rounds: int, *, cameras: bool) -> Iterator[Row]:
     yield Row("One action chunk", *times, "ms", 4, f"{EAGER}, {PAPER.euler_steps} Euler steps")
     if not cameras:
         return
-    deftouch.backbone(ours)
-    ours, config = ours.with_cameras(), LocatorConfig()
-    (locator := Locator(config)).load_state_dict(load_file(SHIPPED / "wipe/locator.safetensors"))
-    backbone = Eager(FromBytes(Dinov2Model.from_pretrained(config.model, num_hidden_layers=config.layers)))
+    try:
+        deftouch.backbone(ours)
+        model = Dinov2Model.from_pretrained(LocatorConfig.model, num_hidden_layers=LocatorConfig.layers)
+    except (deftouch.DeftouchError, OSError) as error:
+        print(f"The chunk with cameras is left out. {error}")
+        return
+    ours = ours.with_cameras()
+    (locator := Locator(LocatorConfig())).load_state_dict(load_file(SHIPPED / "wipe/locator.safetensors"))
+    backbone = Eager(FromBytes(model))
     with _graphs_replaced(locator=locator), mock.patch("deftouch.policy.backbone.open_graph", return_value=backbone):
         eager = eager_policy(CtpConfig()).with_cameras()
     # A trial's first chunk is one that looks.

@@ -21,8 +21,7 @@ LOGS = {
     "an hour of wrench, 3 decimals": (HOUR, WRENCH, 3, "s"),
     "an hour of wrench with dates": (HOUR, WRENCH, 3, "dates"),
 }
-PANDAS = "-c", "import pandas, sys; pandas.read_csv(sys.argv[1])"
-PANDAS_WITH_DATES = "-c", "import pandas, sys; pandas.read_csv(sys.argv[1], parse_dates=['t'])"
+PANDAS = "import pandas, sys; pandas.read_csv(sys.argv[1], {})"
 READ = "-c", "import deftouch, sys; deftouch.read(sys.argv[1])"
 
 
@@ -35,13 +34,14 @@ def measure(quick: bool) -> Iterator[Row | Report]:
             # In a process of its own, since a child starts with its parent's peak memory.
             (writer := Process(target=write_log, args=(log, rows // 1000 if quick else rows, *layout))).start()
             writer.join()
-            commands = (*PANDAS, log), (*READ, log), ("-m", "deftouch", "inspect", log, "--out", Path(folder, "page"))
-            dated = [(*PANDAS_WITH_DATES, log)] * ("dates" in layout)
-            pandas, read, inspect, *parsing = _typical([*commands, *dated], 1 if quick else REPEATS)
-        against = "`pandas.read_csv`" + ", with `parse_dates`" * len(dated)
-        yield Row(f"Reading {title}", read.seconds, (*parsing, pandas)[0].seconds, "s", 1, against)
+            calls = ["parse_dates=['t']" if "dates" in layout else "", "engine='pyarrow'"]
+            commands = [(*READ, log), ("-m", "deftouch", "inspect", log, "--out", Path(folder, "page"))]
+            commands += [("-c", PANDAS.format(call), log) for call in dict.fromkeys(["", *calls])]
+            read, inspect, *others = _typical(commands, 1 if quick else REPEATS)
+        pandas, (best, call) = others[0], min(zip(others[-2:], calls, strict=True))
+        yield Row(f"Reading {title}", read.seconds, best.seconds, "s", 1, f"`pandas.read_csv({call})`")
         if rows == HOUR:
-            yield Report(f"`inspect --out` of {title}", inspect.seconds / pandas.seconds, "times pandas's time", 2)
+            yield Report(f"`inspect --out` of {title}", inspect.seconds / pandas.seconds, "times plain `read_csv`", 2)
         inspections.append(inspect)
     yield Report("Peak memory of `inspect` on an hour", max(one.memory_gb for one in inspections), "GB", 2)
     yield Report("Ten times the log's length", inspections[1].seconds / inspections[0].seconds, "times the time", 11)

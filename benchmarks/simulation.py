@@ -15,23 +15,23 @@ from deftouch.policy.bundle import SHIPPED, Bundle
 from deftouch.sim.tasks.assembly import PARTS
 
 SEED, EXPLORATION = 7, 0.12
-STEPS, LARGE_STEPS, LARGE_REPLAY_EVERY = 240, 80, 4
+STEPS, LARGE_REPLAY_EVERY = 180, 9
 WORKER_COUNTS = (1, 2, 4, 8, 16)
 
 
 def measure(quick: bool) -> Iterator[Row | Report]:
-    small, large, steps, large_steps = (4, 8, 8, 8) if quick else (256, 4096, STEPS, LARGE_STEPS)
+    small, large, steps = (4, 8, 8) if quick else (256, 4096, STEPS)
     for task in ["peg"] if quick else PARTS:
         rates = {count: _rate_in_workers(task, count, steps) for count in WORKER_COUNTS[: 1 if quick else None]}
         workers, seconds = max(rates, key=rates.__getitem__), []
-        for count, length, every in ((small, steps, 1), (large, large_steps, LARGE_REPLAY_EVERY)):
-            own, bare = _beside_bare_physics(task, count, length, every)
+        for count, every in ((small, 1), (large, LARGE_REPLAY_EVERY)):
+            own, bare = _beside_bare_physics(task, count, steps, every)
             name, replayed = f"`{task}`, {count:,} copies", own[::every]
             rate, limit = count / replayed.mean(), count / bare.mean()
             yield Row(f"{name}, beside bare physics", rate, limit, "steps/s", 0.75, "`mujoco.batch`")
             against = f"`AsyncVectorEnv`, {workers} workers"
             yield Row(f"{name}, beside single copies", count / own.mean(), rates[workers], "steps/s", 5, against)
-            seconds.append(own[:large_steps].sum() / count)
+            seconds.append(own.sum() / count)
         yield Report(f"Ten times the copies of `{task}`", 10 * seconds[1] / seconds[0], "times the time", 11)
 
 

@@ -86,8 +86,8 @@ def process_cost(*words: str | Path) -> Cost:
 
 
 def machine() -> str:
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    name = processor[1] if processor else platform.machine()
+    processor = re.search(r"model name\s*: (.*)", about := Path("/proc/cpuinfo").read_text())
+    name = f"{processor[1] if processor else platform.machine()} {'with' if 'bf16' in about else 'without'} bf16"
     return f"{os.cpu_count()} cores of an {name}, no GPU used, {platform.system()}, Python {platform.python_version()}"
 
 

@@ -32,6 +32,10 @@ sys.exit(main())
 """
 
 
+def pytest_configure():
+    import xarm  # noqa: F401  Its first import makes a folder, for which the workers would race.
+
+
 @pytest.fixture(scope="session")
 def run_without_torch():
     """Run a command as the base install would on a machine with no display."""

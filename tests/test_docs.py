@@ -1,5 +1,8 @@
+import json
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,9 +10,21 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_result_tables_are_those_that_the_measurements_give():
+def test_the_result_tables_are_those_that_the_measurements_give(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     figures = runpy.run_path(str(ROOT / "benchmarks/figures.py"))
-    assert figures["page_with_tables"]() == figures["PAGE"].read_text()
+    for page in figures["PAGES"]:
+        assert figures["page_with_tables"](page) == page.read_text()
+
+
+def test_the_benchmarks_run_and_print_their_rows():
+    words = [sys.executable, "-m", "benchmarks", "--quick", "--json", "--only", "simulation", "networks", "latency"]
+    found = json.loads(subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
+    assert {row["group"] for row in found["rows"] + found["reports"]} == {"simulation", "networks", "latency"}
+    for row in found["rows"]:
+        better = row["ours"] < row["baseline"] if row["unit"] == "ms" else row["ours"] > row["baseline"]
+        assert (row["ratio"] > 1) == better
+        assert row.keys() >= {"name", "target"}
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
