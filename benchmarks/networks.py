@@ -24,11 +24,11 @@ from deftouch.core.machine import core_count
 from deftouch.core.protocols import Policy
 from deftouch.core.signals import Observation
 from deftouch.learn.corma.adaptation import SEQUENCE_STEPS, AdaptationConfig
-from deftouch.learn.corma.adapter import Adapter, AdapterConfig
+from deftouch.learn.corma.adapter import AdapterConfig, TransformerAdapter
 from deftouch.learn.corma.config import CormaConfig
 from deftouch.learn.corma.context_sources import Inferred
+from deftouch.learn.corma.export import DeployedStep
 from deftouch.learn.corma.ppo import ActorCritic
-from deftouch.learn.corma.train import DeployedStep
 from deftouch.learn.ctp.config import PAPER, CtpConfig
 from deftouch.learn.ctp.dataset import Demonstrations
 from deftouch.learn.ctp.model import CtpModel
@@ -74,7 +74,7 @@ class Eager:
 
 def _adapter_training(rounds: int) -> Row:
     """Both have the same precision and as many tokens in a batch. A window is shorter than the network's memory."""
-    adapter = Adapter(AdapterConfig())
+    adapter = TransformerAdapter(AdapterConfig())
     optimizer, window = torch.optim.AdamW(adapter.parameters(), fused=True), adapter.config.window
     tokens = AdaptationConfig().batch_sequences * SEQUENCE_STEPS
 
@@ -90,7 +90,7 @@ def _adapter_training(rounds: int) -> Row:
 
 
 def _adapter_step(count: int, rounds: int) -> Row:
-    adapter, step = Adapter(AdapterConfig()), AssemblyEnv(AssemblyTask(), count, SEED).reset()
+    adapter, step = TransformerAdapter(AdapterConfig()), AssemblyEnv(AssemblyTask(), count, SEED).reset()
     inferred, going = Inferred(adapter, count), np.zeros(count, bool)
     window = torch.randn(count, adapter.config.window, FEATURE_COUNT)
     recompute = torch.inference_mode()(partial(adapter, window, torch.zeros(window.shape[:2])))
@@ -99,7 +99,7 @@ def _adapter_step(count: int, rounds: int) -> Row:
 
 
 def _assembly_step(rounds: int) -> Row:
-    adapter = Adapter(AdapterConfig())
+    adapter = TransformerAdapter(AdapterConfig())
     agent = ActorCritic(AssemblyEnv(AssemblyTask(), 1, SEED).reset(), CormaConfig().hidden)
     nn.ModuleDict({"adapter": adapter, "agent": agent}).load_state_dict(load_file(SHIPPED / "peg" / WEIGHTS_FILE))
     with _graphs_replaced(step=DeployedStep(adapter, agent)):

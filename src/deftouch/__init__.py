@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from deftouch.workflows.check import check
     from deftouch.workflows.check_robot import check_robot
     from deftouch.workflows.collect import collect
+    from deftouch.workflows.compare import compare
     from deftouch.workflows.connect import connect
     from deftouch.workflows.convert import convert
     from deftouch.workflows.demo import demo
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from deftouch.workflows.inspect import inspect
     from deftouch.workflows.load import load
     from deftouch.workflows.record import record
+    from deftouch.workflows.reproduce import reproduce
     from deftouch.workflows.run import run
     from deftouch.workflows.serve import serve
     from deftouch.workflows.teach import teach
@@ -46,6 +48,7 @@ _HOMES = {
     "check": "workflows.check",
     "check_robot": "workflows.check_robot",
     "collect": "workflows.collect",
+    "compare": "workflows.compare",
     "connect": "workflows.connect",
     "convert": "workflows.convert",
     "demo": "workflows.demo",
@@ -55,6 +58,7 @@ _HOMES = {
     "read": "data.read",
     "read_all": "data.read",
     "record": "workflows.record",
+    "reproduce": "workflows.reproduce",
     "run": "workflows.run",
     "serve": "workflows.serve",
     "teach": "workflows.teach",
@@ -63,8 +67,9 @@ _HOMES = {
 }
 __all__ = [
     "Action", "DeftouchError", "Episode", "Observation", "Pose", "Stream",
-    "backbone", "calibrate", "check", "check_robot", "collect", "connect", "convert", "demo", "evaluate", "inspect",
-    "load", "read", "read_all", "record", "run", "serve", "teach", "train_assembly", "train_prompt",
+    "backbone", "calibrate", "check", "check_robot", "collect", "compare", "connect", "convert", "demo", "evaluate",
+    "inspect", "load", "read", "read_all", "record", "reproduce", "run", "serve", "teach", "train_assembly",
+    "train_prompt",
 ]  # fmt: skip
 
 

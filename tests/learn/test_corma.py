@@ -9,7 +9,7 @@ from deftouch.control.assembly import FEATURE_COUNT, AssemblyInterface
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Observation
 from deftouch.learn.corma.adaptation import AdaptationConfig, score_adapter
-from deftouch.learn.corma.adapter import Adapter, AdapterConfig, regime_info_nce
+from deftouch.learn.corma.adapter import AdapterConfig, TransformerAdapter, regime_info_nce
 from deftouch.learn.corma.context_sources import Oracle
 from deftouch.learn.corma.ppo import ActorCritic, PPOConfig, run_ppo
 from deftouch.learn.corma.shared import SHARED_ADAPTER, start_from_shipped, train_shared_adapter
@@ -29,7 +29,7 @@ def seeded():
 
 @torch.no_grad()
 def test_cached_steps_match_the_training_pass_across_episodes():
-    adapter, features = Adapter(SMALL), torch.randn(3, 40, FEATURE_COUNT)
+    adapter, features = TransformerAdapter(SMALL), torch.randn(3, 40, FEATURE_COUNT)
     restarts = torch.rand(3, 40) < 0.08
     whole, cache = adapter(features, restarts.cumsum(dim=1)), AttentionCache(3, *SMALL.cache_shape)
     for step in range(40):
@@ -42,7 +42,7 @@ def test_cached_steps_match_the_training_pass_across_episodes():
 
 def test_the_adapter_sees_the_past_of_its_own_episode_and_nothing_else():
     features = torch.randn(1, 20, FEATURE_COUNT, requires_grad=True)
-    Adapter(SMALL)(features, (torch.arange(20) >= 8)[None]).context[0, 14].sum().backward()
+    TransformerAdapter(SMALL)(features, (torch.arange(20) >= 8)[None]).context[0, 14].sum().backward()
     assert features.grad[0].abs().sum(dim=1).nonzero()[:, 0].tolist() == list(range(8, 15))
 
 
@@ -59,7 +59,7 @@ def test_the_shipped_graph_matches_the_training_pass_step_for_step(monkeypatch):
     policy, features, compute = deftouch.load("peg"), [], AssemblyInterface.features
     monkeypatch.setattr(AssemblyInterface, "features", lambda *given: features.append(compute(*given)) or features[-1])
     policy.reset(1)
-    adapter = Adapter(AdapterConfig(**policy.contract.made_by["settings"]["adapter"]))
+    adapter = TransformerAdapter(AdapterConfig(**policy.contract.made_by["settings"]["adapter"]))
     weights = load_file(SHIPPED / "peg" / WEIGHTS_FILE)
     adapter.load_state_dict({name: weights[f"adapter.{name}"] for name in adapter.state_dict()})
     contexts = []
@@ -94,7 +94,7 @@ def test_the_teacher_learns_and_every_context_value_varies(tmp_path):
 @pytest.mark.parametrize("name", ["peg", "gear", "nut"])
 def test_the_shared_adapter_reads_every_task_and_drives_its_shipped_actor(name):
     env = AssemblyEnv(AssemblyTask(name), 32, seed=5)
-    adapter, agent = Adapter(AdapterConfig()), ActorCritic(env.reset(), (128, 128))
+    adapter, agent = TransformerAdapter(AdapterConfig()), ActorCritic(env.reset(), (128, 128))
     start_from_shipped(env.task, adapter, agent)
     scores = score_adapter(adapter, agent, env, 120)
     assert min(scores[value] for value in ("onset", "lateral", "guided", "jam")) > 0.7

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 import deftouch
 from deftouch.control.assembly import FEATURE_COUNT
 from deftouch.learn.corma.adaptation import AdaptationConfig, Rollouts, adapter_losses
-from deftouch.learn.corma.adapter import Adapter, AdapterConfig
+from deftouch.learn.corma.adapter import AdapterConfig, TransformerAdapter
 from deftouch.learn.ctp.config import PRESETS
 from deftouch.learn.ctp.dataset import Demonstrations
 from deftouch.learn.ctp.model import CtpModel
@@ -76,7 +76,7 @@ def test_no_loss_mixes_devices(batch):
     losses = (
         model.losses(references, windows, targets)
         | PromptDecoder(CONFIG).to(meta).losses(model.encoder(*references), references)
-        | adapter_losses(Adapter(AdapterConfig()).to(meta), rollouts, zeros(6), AdaptationConfig())
+        | adapter_losses(TransformerAdapter(AdapterConfig()).to(meta), rollouts, zeros(6), AdaptationConfig())
         | Locator(LocatorConfig()).to(meta).losses(zeros(2, 3, 65, 384), zeros(2, 9), zeros(2, 2))
     )
     assert {loss.device for loss in losses.values()} == {meta}

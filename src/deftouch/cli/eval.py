@@ -39,8 +39,9 @@ def evaluate(
     Example: deftouch eval wipe --prompt my_demo.csv
 
     Args:
-        policy: peg, gear, nut, wipe, turn or plug; a folder that `train` wrote; a ws:// address; or module:factory.
-        task: A task's name or a part file. By default, what the policy was trained for.
+        policy: peg, gear, nut, wipe, turn or plug; replay; a folder that `train` wrote; a ws:// address; or
+            module:factory.
+        task: A task's name, a part file or module:factory. By default, what the policy was trained for.
         rig: fine, a floating hand; arm, a position-controlled xArm7; or fast, the training rig.
         episodes: By default 100 for assembly, and 12 per object for the prompted tasks.
         seed: Chooses the scenes, which are the same for every policy.
@@ -55,7 +56,8 @@ def evaluate(
         cameras: The object lies up to 4 cm from its usual place, and only the images say where.
         in_hand: Start with the gripper closed on the eraser or the knob.
         wrist_only: Withhold the fingertip sensors from the policy and its scripted prompts.
-        ablate: Mislead the policy: zero_force, shuffle_force, swap_prompt, blank_images or shuffle_images.
+        ablate: Mislead the policy: zero_force, shuffle_force, swap_prompt, blank_images, shuffle_images or
+            zero_context. true_context gives an assembly policy the simulator's own.
         fault: Spoils every assembly, to test the probe: missing_part, missing_socket, blocked or slipped.
         instruction: The text prompt for a served model such as pi0.5.
         chunk_steps: How many actions of each of its chunks to follow before asking again. By default 8.
@@ -94,7 +96,7 @@ def evaluate(
 
 def describe(summary: dict[str, Any]) -> str:
     senses = [name.replace("_", " ") for name in ("cameras", "in_hand", "wrist_only") if summary[name]]
-    conditions = ", ".join(["simulated", *senses, *([f"misled by {summary['ablate']}"] if summary["ablate"] else [])])
+    conditions = ", ".join(["simulated", *senses, *([f"with {summary['ablate']}"] if summary["ablate"] else [])])
     lines = [
         *(f"Note: {note}" for note in summary["notes"]),
         f"{summary['task']} on {summary['rig']} ({conditions}): {tally(summary)}",

@@ -10,11 +10,13 @@ from deftouch.cli.backbone import backbone
 from deftouch.cli.calibrate import calibrate
 from deftouch.cli.check import check
 from deftouch.cli.collect import collect
+from deftouch.cli.compare import compare
 from deftouch.cli.convert import convert
 from deftouch.cli.demo import demo
 from deftouch.cli.eval import evaluate
 from deftouch.cli.inspect import inspect
 from deftouch.cli.record import record
+from deftouch.cli.reproduce import reproduce
 from deftouch.cli.run import run
 from deftouch.cli.serve import serve
 from deftouch.cli.teach import teach
@@ -32,7 +34,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     app = tyro.extras.SubcommandApp()
     app.command(demo)
     app.command(name="eval")(evaluate)
-    for command in (inspect, convert, check, collect, backbone, teach, run, record, serve, calibrate):
+    for command in (
+        inspect,
+        convert,
+        check,
+        collect,
+        backbone,
+        teach,
+        run,
+        record,
+        serve,
+        calibrate,
+        compare,
+        reproduce,
+    ):
         app.command(command)
     app.command(training, name="train", help="Train an assembly policy or a prompted policy.")
     try:

@@ -36,6 +36,8 @@ def assembly(
     out: Path,
     seed: int = 0,
     preset: str = "default",
+    method: str = "corma",
+    trials: int | None = None,
     calibration: Path | None = None,
     physics: str = "cpu",
     cluster: str | None = None,
@@ -46,17 +48,21 @@ def assembly(
     Example: deftouch train assembly my_plug.toml --out runs/my_plug
 
     Args:
-        task: peg, gear, nut or a part file.
+        task: peg, gear, nut, a part file, or module:factory.
         out: The folder that becomes the policy.
         seed: Chooses the scenes and the first weights.
         preset: adapt starts from the shipped adapter and policy, and is the default for a part file; scratch starts
             from nothing, and is the default otherwise; smoke checks the pipeline in seconds.
+        method: corma, or a baseline or ablation such as forge, teacher, rma or transformer-mse. docs/research.md
+            lists them all.
+        trials: How many to close with, on each of fine and arm. By default 50.
         calibration: A file that `calibrate` wrote, whose ranges replace the usual ones.
         physics: cpu, or warp to simulate on an NVIDIA GPU with MuJoCo Warp. Networks use a GPU either way.
         cluster: The HOST:PORT of a Ray cluster to train on.
         json: Print one JSON object instead of text.
     """
     options: dict[str, Any] = {"calibration": calibration, "physics": physics, "cluster": cluster}
+    options |= {"method": method, "trials": trials}
     _train(partial(deftouch.train_assembly, task, seed=seed, preset=preset, **options), out, as_json=json)
 
 
@@ -67,7 +73,10 @@ def prompt(
     out: Path,
     seed: int = 0,
     preset: str = "default",
+    method: str = "ctp",
+    trials: int | None = None,
     start: Annotated[str | None, tyro.conf.arg(name="from")] = None,
+    sight_from: str | None = None,
     task: str | None = None,
     stiffness: float | None = None,
     rate: float | None = None,
@@ -84,7 +93,11 @@ def prompt(
         out: The folder that becomes the policy.
         seed: Chooses the batches and the first weights.
         preset: default; paper, for the paper's sizes, which takes days on a CPU; or smoke, to check the pipeline.
+        method: ctp, or a baseline or ablation such as dp-ft, bpp, replay or mean-pooling. docs/research.md lists
+            them all.
+        trials: How many to close with, for each line of the held-out report. By default 36.
         start: A prompted policy to start from, such as wipe. It needs fewer demonstrations and less time.
+        sight_from: A policy whose locator to keep, instead of training one on the datasets' images.
         task: wipe, turn or plug. By default, what the labels say or the motion shows.
         stiffness: In N/m, between the set-point and the tool. By default the task's 1000.
         rate: In Hz, for recordings without a clock.
@@ -93,6 +106,7 @@ def prompt(
         json: Print one JSON object instead of text.
     """
     options: dict[str, Any] = {"start": start, "task": task, "stiffness": stiffness, "rate": rate, "mapping": mapping}
+    options |= {"method": method, "trials": trials, "sight_from": sight_from}
     _train(
         partial(deftouch.train_prompt, datasets, seed=seed, preset=preset, cluster=cluster, **options),
         out,
@@ -110,7 +124,7 @@ def _train(job: Callable[..., Any], out: Path, *, as_json: bool) -> None:
     seconds = monotonic() - start
     results = [describe(contract.held_out[rig]) for rig in ("fine", "arm") if rig in contract.held_out]
     results += _describe_report(contract.held_out) if "report" in contract.held_out else []
-    sight = ", without cameras" * (contract.method == "ctp" and contract.execution["vision"] is None)
+    sight = ", without cameras" * (contract.method != "corma" and contract.execution["vision"] is None)
     lines = [
         *(f"Note: {note}" for note in contract.trained_on.get("notes", [])),
         *first_few("Left out", contract.trained_on.get("left_out", [])),

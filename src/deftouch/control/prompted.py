@@ -15,6 +15,8 @@ from deftouch.core.signals import TACTILE_SHAPE
 CHUNK_STEPS = 32
 ACTION_SIZE = 10
 STATE_SIZE = 23
+STATE_WITHOUT_CONTACT = np.r_[np.ones(16), np.zeros(3), 1.0, np.zeros(3)]
+"""Hides what tells of force: the spring's stretch, and all that is recalled but the angle turned."""
 MOTION_SIZE = 5
 WRENCH_SIZE = 8
 MAX_LOOKS = 8
@@ -64,13 +66,15 @@ def decode_actions(pose: Pose, actions: Array) -> tuple[Pose, Array]:
     return pose[:, None] @ relative, (actions[..., 9] + 1) / 2
 
 
-def reference_inputs(prompt: Prompt, uniform: int, farthest: int, crop: bool, turning: bool) -> dict[str, Array]:
+def reference_inputs(
+    prompt: Prompt, uniform: int, farthest: int, crop: bool, turning: bool, contact: bool = True
+) -> dict[str, Array]:
     """The prompt encoder's inputs for one prompt. `present` flags the motion and the left and right fingertips.
 
     The paper's motion is the position alone. With `turning` it also has the yaw and the gripper's opening.
     """
     frames = {name: values[prompt.pressing if crop else slice(None)] for name, values in prompt.frames.items()}
-    count, has_touch = len(frames["wrench"]), {"fingertip_wrench", "tactile_mm"} <= frames.keys()
+    count, has_touch = len(frames["wrench"]), contact and {"fingertip_wrench", "tactile_mm"} <= frames.keys()
     felt = has_touch and frames["fingertip_wrench"].any()
     sampled_on = frames["fingertip_wrench"].reshape(count, -1) if felt else frames["wrench"]
     chosen = hybrid_sample(sampled_on, uniform, farthest)
@@ -80,7 +84,7 @@ def reference_inputs(prompt: Prompt, uniform: int, farthest: int, crop: bool, tu
     inputs = {
         "time": chosen / max(count - 1, 1),
         "motion": motion[chosen],
-        "wrist": wrench_features(frames["wrench"][chosen]),
+        "wrist": wrench_features(contact * frames["wrench"][chosen]),
         "fingertips": wrench_features(
             frames["fingertip_wrench"][chosen] if has_touch else np.zeros((len(chosen), 2, 6))
         ),

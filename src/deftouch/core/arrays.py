@@ -45,3 +45,9 @@ def wrap_angle(angles: Array) -> Array:
 def rotate(rotation: Array, vectors: Array) -> Array:
     """Apply matrices (..., 3, 3) to vectors (..., 3)."""
     return np.einsum("...ij,...j->...i", rotation, vectors)
+
+
+def principal_components(rows: Array) -> Array:
+    """(rows, 2) along the two directions of most variance."""
+    centred = rows - rows.mean(axis=0)
+    return centred @ np.linalg.svd(centred, full_matrices=False).Vh[:2].T

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import subprocess
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -29,3 +30,13 @@ def digest(files: Iterable[Path]) -> str:
 def source_digest() -> str:
     """Gains, features and rewards are set in code, so other code gives other results."""
     return digest(sorted(Path(__file__).parents[1].rglob("*.py")))
+
+
+def commit() -> str | None:
+    """Of the checkout that this code runs from, if it runs from one."""
+    root = Path(__file__).parents[3]
+    if not (root / ".git").exists():
+        return None
+    return subprocess.run(
+        ["git", "describe", "--always", "--dirty"], cwd=root, capture_output=True, text=True
+    ).stdout.strip()

@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from deftouch.core.arrays import Array
 from deftouch.core.protocols import Policy
 from deftouch.core.signals import Action, Observation
+from deftouch.policy.assembly import AssemblyPolicy
+from deftouch.sim.context import ContactContext
+from deftouch.sim.rigs.base import Rig
+from deftouch.sim.tasks.assembly_stages import AssemblyStage
 
 FORCE_FIELDS = ("wrench", "peak_force", "fingertip_wrench", "tactile")
 
@@ -43,7 +48,8 @@ SENSE_ABLATIONS: dict[str, Callable[[Observation], Observation]] = {
     "blank_images": lambda seen: _images_through(seen, np.zeros_like),
     "shuffle_images": lambda seen: _images_through(seen, _shuffled),
 }
-ABLATIONS = (*SENSE_ABLATIONS, "swap_prompt")
+CONTEXT_ABLATIONS = ("zero_context", "true_context")
+ABLATIONS = (*SENSE_ABLATIONS, "swap_prompt", *CONTEXT_ABLATIONS)
 
 
 class Altered:
@@ -57,3 +63,28 @@ class Altered:
 
     def act(self, observation: Observation) -> Action:
         return self._policy.act(self._change(observation))
+
+
+def without_context(policy: AssemblyPolicy) -> AssemblyPolicy:
+    return policy.given(partial(np.zeros, 1))
+
+
+class Told:
+    """CoRMA's oracle: the one policy that is let in on the simulator's truth. `run_batch` gives it the rig."""
+
+    rig: Rig
+
+    def __init__(self, policy: AssemblyPolicy) -> None:
+        self._policy = policy.given(self._true_context)
+
+    def reset(self, count: int) -> None:
+        assert isinstance(self.rig.stage, AssemblyStage)
+        self._stage = self.rig.stage
+        self._context = ContactContext(self._stage.fit.capture_radius, self.rig.task.control.period, count)
+        self._policy.reset(count)
+
+    def act(self, observation: Observation) -> Action:
+        return self._policy.act(observation)
+
+    def _true_context(self) -> Array:
+        return self._context.update(self._stage.tip(), self.rig.contact_force, self._stage.finished())

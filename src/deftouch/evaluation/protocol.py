@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
+from typing import Any
 
 import numpy as np
 
@@ -50,11 +51,17 @@ class Plan:
         return draw_scenes(self.task.draw, per_trial, purpose, self.seed, trials)
 
 
-def scripted_references(plan: Plan) -> list[Episode]:
-    """Reference i is made on trial i's object, in a scene of its own with the object at its usual height."""
+def scripted_references(plan: Plan, behaviour: Any = None) -> list[Episode]:
+    """Reference i is made on trial i's object, in a scene of its own with the object at its usual height.
+
+    Without a `behaviour` for them all, each object has the protocol's four.
+    """
     objects, demonstrator = len(plan.objects), DEMONSTRATORS[plan.task.name]
     trials = range(REFERENCES * objects)
-    behaviours = [demonstrator.reference_behaviour(generator("reference", plan.seed, i), i // objects) for i in trials]
+    behaviours = [
+        behaviour or demonstrator.reference_behaviour(generator("reference", plan.seed, i), i // objects)
+        for i in trials
+    ]
     references: dict[int, Episode] = {}
     # Like a person, the demonstrator tries again until it has shown the task done.
     for attempt in range(REFERENCE_ATTEMPTS):

@@ -15,6 +15,7 @@ from deftouch.data.staging import replace_text
 from deftouch.data.store import save_episode
 from deftouch.evaluation.intervals import wilson_interval
 
+SUMMARY_FILE = "summary.json"
 FORCE_SCORES = ("prompt_force_n", "executed_force_n", "force_mae_n")
 BAND_SHARE = 0.5
 TURNED_FROM = 10.0
@@ -68,7 +69,7 @@ class Result:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        replace_text(folder / "summary.json", json.dumps(self.summary(), indent=2) + "\n")
+        replace_text(folder / SUMMARY_FILE, json.dumps(self.summary(), indent=2) + "\n")
         # A stop's detail may quote a driver or a server, whose words a spreadsheet must not take for a formula.
         columns = dict.fromkeys(name for trial in self.trials for name in trial if name != "detail")
         writer = csv.DictWriter(table := io.StringIO(), list(columns), extrasaction="ignore")
@@ -82,20 +83,20 @@ class Result:
         scores: dict[str, Any] = {}
         if objects := sorted(set(self._column("object"))):
             scores["objects"] = {
-                name: _tally([trial["success"] for trial in self.trials if trial["object"] == name]) for name in objects
+                name: tally([trial["success"] for trial in self.trials if trial["object"] == name]) for name in objects
             }
         if prompted := [trial for trial in self.trials if "prompt_force_n" in trial]:
-            gaps = list(map(_force_error, prompted))
+            gaps = list(map(force_error, prompted))
             scores["force_error_n"] = float(np.mean(gaps))
         if banded := [trial for trial in self.trials if trial.get("share_in_band") is not None]:
             bands: dict[str, list[bool]] = {"light": [], "heavy": []}
             for trial in banded:
                 weight = "light" if trial["prompt_force_n"] < HEAVY_FROM else "heavy"
                 bands[weight].append(trial["success"] and trial["share_in_band"] >= BAND_SHARE)
-            scores["force_band"] = {weight: _tally(passed) for weight, passed in bands.items() if passed}
+            scores["force_band"] = {weight: tally(passed) for weight, passed in bands.items() if passed}
         if asked := self._column("prompt_angle_deg"):
             turned = np.array(self._column("turned_deg"))
-            scores["prompted_way"] = _tally((turned * np.sign(asked) >= TURNED_FROM).tolist())
+            scores["prompted_way"] = tally((turned * np.sign(asked) >= TURNED_FROM).tolist())
             scores["angle_error_deg"] = float(np.abs(turned - asked).mean())
         return scores
 
@@ -103,9 +104,9 @@ class Result:
         return [trial[name] for trial in self.trials if name in trial]
 
 
-def _force_error(trial: dict[str, Any]) -> float:
+def force_error(trial: dict[str, Any]) -> float:
     return trial["force_mae_n"] if "force_mae_n" in trial else abs(trial["executed_force_n"] - trial["prompt_force_n"])
 
 
-def _tally(passed: list[bool]) -> dict[str, int]:
+def tally(passed: list[bool]) -> dict[str, int]:
     return {"successes": sum(passed), "episodes": len(passed)}

@@ -12,6 +12,7 @@ from deftouch.control.probe import Touches, Verdict, verify
 from deftouch.control.recorder import EpisodeRecorder
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.protocols import Policy
+from deftouch.evaluation.ablations import Told
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Scenes
 from deftouch.sim.shapes import describe_shapes
@@ -37,6 +38,8 @@ def run_batch(
     """Member i of the batch is scored against the i-th of `prompts`, cycling round."""
     task = rig.task
     rig.reset(np.arange(rig.count), scenes)
+    if isinstance(policy, Told):
+        policy.rig = rig
     each_prompt = [prompts[index % len(prompts)] for index in range(rig.count)] if prompts else []
     if each_prompt and isinstance(rig.stage, PromptedStage):
         rig.stage.follow(each_prompt)

@@ -1,7 +1,6 @@
 """A training run's folder: its settings, checkpoints and curves."""
 
 import json
-import subprocess
 import zlib
 from importlib.metadata import version
 from pathlib import Path
@@ -13,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
-from deftouch.core.machine import source_digest, team_rank
+from deftouch.core.machine import commit, source_digest, team_rank
 from deftouch.data.claim import claim_folder
 from deftouch.learn.team import from_leader, require_agreement
 from deftouch.policy.bundle import TRAINING_SETTINGS
@@ -24,7 +23,7 @@ class Workspace:
 
     def __init__(self, out: Path, settings: dict[str, Any]) -> None:
         self._settings = json.loads(json.dumps(settings))
-        self._commit = _commit()
+        self._commit = commit()
         self._folder = (out / TRAINING_SETTINGS).parent
         claim_folder(out, TRAINING_SETTINGS, claimed := self._settings | {"version of deftouch": source_digest()})
         require_agreement(claimed)
@@ -70,13 +69,3 @@ class Workspace:
     def provenance(self, command: str) -> dict[str, Any]:
         self._curves.close()
         return {"command": command, "version": version("deftouch"), "commit": self._commit} | self._settings
-
-
-def _commit() -> str | None:
-    """Of the checkout that this code runs from, if it runs from one."""
-    root = Path(__file__).parents[3]
-    if not (root / ".git").exists():
-        return None
-    return subprocess.run(
-        ["git", "describe", "--always", "--dirty"], cwd=root, capture_output=True, text=True
-    ).stdout.strip()

@@ -1,17 +1,19 @@
 """Make a dataset of scripted demonstrations."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from deftouch.core.episode import Episode
-from deftouch.core.errors import require_choice, require_range
+from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.core.progress import Progress, silent
 from deftouch.core.threads import on_threads
 from deftouch.data.claim import require_empty
 from deftouch.data.store import encode_episode, save_encoded
 from deftouch.evaluation.demonstrations import demonstrate
+from deftouch.sim.demonstrators.behaviours import FORCE_RANGE, Behaviour
 from deftouch.sim.demonstrators.catalog import DEMONSTRATORS
 from deftouch.sim.scenes import MAX_SEED, TRAINING, draw_scenes, generator
 from deftouch.sim.tasks.catalog import make_task
@@ -29,13 +31,21 @@ def collect(
     episodes: int = 1500,
     seed: int = 0,
     cameras: bool = False,
+    levels_n: Sequence[float] = (),
     cluster: str | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Write `episodes` successful demonstrations on training objects, in pairs that share a behaviour."""
+    """Write `episodes` successful demonstrations on training objects, in pairs that share a behaviour.
+
+    With `levels_n`, wiping has only those behaviours, and not a continuum of forces and profiles.
+    """
     require_choice("task to demonstrate", task, DEMONSTRATORS)
     require_range("episodes", episodes, 1, MAX_EPISODES)
     require_range("seed", seed, 0, MAX_SEED)
+    if levels_n and task != "wipe":
+        raise DeftouchError(f"--levels-n is for wipe, not {task}.")
+    for level in levels_n:
+        require_range("levels_n", level, *FORCE_RANGE)
     require_empty(folder := Path(out))
     saved = tried = discarded = 0
     progress("demonstrations", saved, episodes)
@@ -43,7 +53,8 @@ def collect(
         while saved < episodes:
             trials = range(tried, tried := tried + episodes - saved + (saved - episodes) % EPISODES_PER_BEHAVIOUR)
             batches = [trials[first : first + BATCH_SIZE] for first in range(0, len(trials), BATCH_SIZE)]
-            for batch, made in zip(batches, workers(partial(_demonstrate, task, seed, cameras), batches), strict=True):
+            job = partial(_demonstrate, task, seed, cameras, levels_n)
+            for batch, made in zip(batches, workers(job, batches), strict=True):
                 discarded += len(batch) - len(made)
                 for files in made[: episodes - saved]:
                     save_encoded(files, folder / f"{saved:06d}")
@@ -59,9 +70,10 @@ def collect(
     }
 
 
-def _demonstrate(task: str, seed: int, cameras: bool, trials: range) -> list[dict[str, bytes]]:
+def _demonstrate(task: str, seed: int, cameras: bool, levels: Sequence[float], trials: range) -> list[dict[str, bytes]]:
     """The files of each episode in the pairs that both succeeded."""
-    chosen, draw_behaviour = make_task(task), DEMONSTRATORS[task].draw_behaviour
+    chosen = make_task(task)
+    draw_behaviour = partial(Behaviour.near, levels) if levels else DEMONSTRATORS[task].draw_behaviour
     behaviours = [draw_behaviour(generator("behaviour", seed, trial // EPISODES_PER_BEHAVIOUR)) for trial in trials]
     scenes = draw_scenes(chosen.draw, [replace(TRAINING, cameras=cameras)] * len(trials), "training", seed, trials)
     made = demonstrate(chosen, "fast", scenes, behaviours, cameras=cameras)

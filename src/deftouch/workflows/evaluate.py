@@ -14,6 +14,7 @@ from deftouch.data.mapping import MappingSource
 from deftouch.evaluation import ablations
 from deftouch.evaluation.protocol import Plan, run_plan
 from deftouch.evaluation.results import Result
+from deftouch.policy.assembly import AssemblyPolicy
 from deftouch.policy.base import Assembling, BundlePolicy, Prompted
 from deftouch.sim.rigs.catalog import latency_range
 from deftouch.sim.scenes import TRAINING_NOISE_RADIUS, Conditions
@@ -57,7 +58,7 @@ def evaluate(
     progress: Progress = silent,
 ) -> Result:
     """Run a policy through the guarded control loop, on sensor readings alone. docs/reference.md has the arguments."""
-    runner = instructed(as_policy(policy), instruction, chunk_steps)
+    runner = instructed(as_policy(policy, task), instruction, chunk_steps)
     if out is not None:
         require_empty(Path(out))
     chosen = task_for(runner, task, fault)
@@ -114,6 +115,10 @@ def evaluate(
         notes.append("No prompt was given, so the goal is a quarter of a turn anticlockwise.")
     if ablate == "blank_images" and isinstance(runner, Prompted):
         notes.append("A policy that sees nothing stops before it moves.")
+    if ablate is None and isinstance(runner, AssemblyPolicy) and runner.context == "true":
+        ablate = "true_context"
+    if ablate == "true_context":
+        notes.append("The policy is given the simulator's true context, which no robot has.")
     runner = _ablated(runner, ablate, wrist_only)
     if out is not None:
         # Find out that it cannot be written before the trials, not after them.
@@ -155,6 +160,10 @@ def _check_senses(plan: Plan, ablate: str | None) -> None:
 
 
 def _ablated(policy: Policy, ablate: str | None, wrist_only: bool) -> Policy:
+    if ablate in ablations.CONTEXT_ABLATIONS:
+        if not isinstance(policy, AssemblyPolicy):
+            raise DeftouchError(f"{ablate} is for an assembly policy's bundle, such as peg.")
+        return ablations.Told(policy) if ablate == "true_context" else ablations.without_context(policy)
     if ablate == "swap_prompt":
         if not isinstance(policy, Prompted) or len(policy.prompts) < 2:
             raise DeftouchError("Swapping needs a prompted policy with two or more prompts. Leave out --prompt.")

@@ -57,7 +57,7 @@ def make_order(
     *,
     simulated: bool,
 ) -> Order:
-    runner: Policy = as_policy(policy)
+    runner: Policy = as_policy(policy, task)
     chosen, notes = task_for(runner, task), []
     require_senses(robot, runner)
     if (recording := read_prompt(prompt, None, None, None)) is not None:

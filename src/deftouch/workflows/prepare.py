@@ -58,6 +58,9 @@ def task_for(policy: Policy, name_or_part: str | Path | None, fault: str | None 
             raise DeftouchError("A policy of your own does not say what it is for. Name its task.")
         return make_task(name_or_part, fault)
     contract = policy.contract
+    if name_or_part is None and (factory := contract.made_by.get("factory")):
+        # A bundle may come from anyone, so nothing that it names is imported unasked.
+        raise DeftouchError(f"This policy was trained for a task from outside deftouch. Give --task {factory}.")
     if name_or_part is None and contract.part is not None:
         if policy.folder is None and "held_mesh" in contract.part:
             raise DeftouchError("The served policy's part is made of CAD files. Give its part file with --task.")

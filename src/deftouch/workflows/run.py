@@ -46,7 +46,7 @@ def run(
         raise DeftouchError(
             "--release leaves the gripper empty, so it allows one trial. For more, use deftouch.connect."
         )
-    runner = instructed(as_policy(policy), instruction, None)
+    runner = instructed(as_policy(policy, task), instruction, None)
     recording = read_prompt(prompt, prompt_episode, rate, mapping)
     if cameras and not isinstance(runner, Prompted):
         raise DeftouchError("--cameras is for prompted policies, such as wipe.")

@@ -8,6 +8,7 @@ from typing import Any
 
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, needing_extra, require_choice, require_range
+from deftouch.core.factories import is_factory
 from deftouch.core.machine import team_rank, team_size
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
@@ -17,8 +18,8 @@ from deftouch.data.parts import Part
 from deftouch.data.read import Recordings, Sources
 from deftouch.evaluation.held_out import CAMERA_LINES, LINES, Report, verdicts
 from deftouch.policy.backbone import Backbone, BackboneName
-from deftouch.policy.bundle import Contract, shipped_names
-from deftouch.policy.prompted import PromptedPolicy
+from deftouch.policy.base import Prompted
+from deftouch.policy.bundle import Bundle, Contract, shipped_names
 from deftouch.sim.physics import PHYSICS
 from deftouch.sim.scenes import MAX_SEED
 from deftouch.sim.tasks.assembly import PARTS, AssemblyTask
@@ -26,7 +27,7 @@ from deftouch.sim.tasks.catalog import PROMPTED_TASKS, make_assembly_task, make_
 from deftouch.sim.tasks.prompted import PROMPTED_PERIOD
 from deftouch.workflows.backbone import prepared
 from deftouch.workflows.check import require_trainable
-from deftouch.workflows.evaluate import evaluate
+from deftouch.workflows.evaluate import MAX_EPISODES, evaluate
 from deftouch.workflows.load import load
 from deftouch.workflows.trainer import whole_path
 
@@ -40,6 +41,8 @@ def train_assembly(
     *,
     seed: int = 0,
     preset: str = "default",
+    method: str = "corma",
+    trials: int | None = None,
     calibration: str | Path | None = None,
     physics: str = "cpu",
     cluster: str | None = None,
@@ -47,9 +50,11 @@ def train_assembly(
 ) -> Contract:
     """Run CoRMA's three stages on a built-in task or a part file, and leave a bundle in `out`. Run it again to resume.
 
-    `calibration` is a file that `calibrate` wrote. The contract's `held_out` holds the result on `fine` and on `arm`.
+    `method` names a baseline or an ablation, and `calibration` a file that `calibrate` wrote. The contract's
+    `held_out` holds the result of the closing `trials` on `fine` and on `arm`.
     """
     require_range("seed", seed, 0, MAX_SEED)
+    require_range("trials", trials or 0, 0, MAX_EPISODES)
     chosen = make_assembly_task(task)
     if calibration is not None:
         chosen.calibrate(read_calibration(calibration))
@@ -57,46 +62,55 @@ def train_assembly(
     if team_size() > 1:
         raise DeftouchError("Only `train prompt` runs under torchrun. To train on another machine, use --cluster.")
     built_in = task in PARTS
-    preset = preset if preset != "default" else "scratch" if built_in else "adapt"
-    stated = {"calibration": calibration, "physics": None if physics == "cpu" else physics}
+    preset = preset if preset != "default" else "scratch" if built_in or method != "corma" else "adapt"
+    if preset == "adapt" and method != "corma":
+        raise DeftouchError("--preset adapt starts from CoRMA's own weights. For another method, use scratch.")
+    stated = {"method": _unless(method, "corma"), "calibration": calibration, "physics": _unless(physics, "cpu")}
     command = _command("assembly", [task], seed=seed, preset=preset, **stated)
     options: dict[str, Any] = {"out": Path(out), "seed": seed, "preset": preset, "physics": physics, "command": command}
+    options |= {"method": method, "trials": trials, "built_in": built_in, "factory": task if is_factory(task) else None}
     if cluster is None:
-        return _train_assembly(chosen, built_in=built_in, progress=progress, **options)
-    options |= {"name": chosen.name, "part": None if built_in else chosen.part, "ranges": chosen.calibration}
+        return _train_assembly(chosen, progress=progress, **options)
+    options |= {"name": chosen.name, "part": chosen.part, "ranges": chosen.calibration}
     inputs = list(map(whole_path, chosen.part.files().values()))
     return _on_cluster(cluster, _train_assembly_of, options, inputs, progress)
 
 
-def _train_assembly_of(name: str, part: Part | None, ranges: Ranges, **options: Any) -> Contract:
-    (task := AssemblyTask(name, part)).calibrate(ranges)
-    return _train_assembly(task, built_in=part is None, **options)
+def _train_assembly_of(name: str, part: Part, ranges: Ranges, **options: Any) -> Contract:
+    task = make_assembly_task(options["factory"]) if options["factory"] else AssemblyTask(name, part)
+    task.calibrate(ranges)
+    return _train_assembly(task, **options)
 
 
 def _train_assembly(
     task: AssemblyTask,
     *,
     built_in: bool,
+    factory: str | None,
     out: Path,
     seed: int,
     preset: str,
+    method: str,
+    trials: int | None,
     physics: str,
     command: str,
     progress: Progress,
 ) -> Contract:
     with needing_extra("train", "Training"):
         from deftouch.learn.corma.config import PRESETS, preset_for
+        from deftouch.learn.corma.methods import METHODS
         from deftouch.learn.corma.train import train_corma
     require_choice("preset", preset, ["default", *PRESETS])
+    require_choice("method", method, METHODS)
     if not built_in:
         progress("check", 0, 1)
         require_trainable(task)
         progress("check", 1, 1, " ".join(task.notes()))
-    config = replace(preset_for(preset, task.name if built_in else None), physics=physics)
-    contract = train_corma(task, out, seed, config, command, progress)
-    results = {
-        rig: _closing_result(out, rig, progress, rig=rig, episodes=config.closing_trials) for rig in ("fine", "arm")
-    }
+    config = METHODS[method](replace(preset_for(preset, task.name if built_in else None), physics=physics))
+    contract = train_corma(task, out, seed, config, command, progress, factory)
+    trials = config.closing_trials if trials is None else trials
+    rigs = ("fine", "arm") if trials else ()
+    results = {rig: _closing_result(out, rig, progress, task=factory, rig=rig, episodes=trials) for rig in rigs}
     contract = replace(contract, held_out=contract.held_out | results)
     contract.write(out)
     return contract
@@ -108,8 +122,11 @@ def train_prompt(
     *,
     seed: int = 0,
     preset: str = "default",
+    method: str = "ctp",
+    trials: int | None = None,
     task: str | None = None,
     start: str | Path | None = None,
+    sight_from: str | Path | None = None,
     stiffness: float | None = None,
     rate: float | None = None,
     mapping: MappingSource = None,
@@ -118,13 +135,15 @@ def train_prompt(
 ) -> Contract:
     """Pretrain CTP's prompt encoder, train the policy, and leave a bundle in `out`. Run it again to resume.
 
-    `datasets` is anything that `read` takes. `start` is a policy to fine-tune, and `stiffness` [N/m] replaces the
-    task's. The contract's `trained_on` says how the data was understood, and its `held_out` holds the report.
+    `datasets` is anything that `read` takes. `method` names a baseline or an ablation. `start` is a policy to
+    fine-tune, `sight_from` one whose locator to keep, and `stiffness` [N/m] replaces the task's. The contract's
+    `trained_on` says how the data was understood, and its `held_out` holds the report of the closing `trials`.
     """
     require_range("seed", seed, 0, MAX_SEED)
-    first = None if start is None else load(start)
-    if first is not None and not isinstance(first, PromptedPolicy):
-        raise DeftouchError(f"{start} is not a prompted policy. Start from {', '.join(PROMPTED_TASKS)} or your own.")
+    require_range("trials", trials or 0, 0, MAX_EPISODES)
+    first, sighted = _prompted_bundle(start), _prompted_bundle(sight_from)
+    if sighted is not None and sighted.contract.execution.get("vision") is None:
+        raise DeftouchError(f"{sight_from} was trained without cameras, so it has no locator to give.")
     if task is not None:
         require_choice("task to train prompts for", task, PROMPTED_TASKS)
     if stiffness is not None:
@@ -134,39 +153,59 @@ def train_prompt(
     mapping_file = mapping if isinstance(mapping, str | Path) else None
     if cluster is not None:
         options |= {"datasets": recordings.sources, "out": Path(out), "start": start, "mapping": mapping}
-        named = {"start": None if start in shipped_names() else start, "mapping": mapping_file}
+        options |= {"method": method, "trials": trials, "sight_from": sight_from}
+        policies = {"start": start, "sight_from": sight_from}
+        named = {name: one for name, one in policies.items() if one not in shipped_names()} | {"mapping": mapping_file}
         files = {name: whole_path(Path(file)) for name, file in named.items() if file is not None}
         found_in = [whole_path(source) / path.relative_to(source) for source, path in recordings.found.values()]
         return _on_cluster(cluster, train_prompt, options | files, [*found_in, *files.values()], progress)
     with needing_extra("train", "Training"):
         from deftouch.learn.ctp.config import PRESETS, preset_for
+        from deftouch.learn.ctp.methods import METHODS, with_method
         from deftouch.learn.ctp.survey import survey
         from deftouch.learn.ctp.train import Recipe, train_ctp
         from deftouch.learn.team import joined
     require_choice("preset", preset, PRESETS)
+    require_choice("method", method, METHODS)
     found = survey(recordings.each(progress, "surveying", cameras=False), task, PROMPTED_PERIOD)
     found.left_out.extend(recordings.skipped)
     require_choice("task to train prompts for", found.task, PROMPTED_TASKS)
-    config, control, backbone = preset_for(preset, found.task), make_task(found.task).control, None
+    config, control = with_method(preset_for(preset, found.task), method), make_task(found.task).control
     if first is not None:
         config = config.for_fine_tuning()
     if stiffness is not None:
         control = replace(control, gains=replace(control.gains, stiffness=stiffness))
-    if found.cameras:
-        backbone = Backbone(prepared(BackboneName(config.locator.model, config.locator.layers), progress))
-    command = _command("prompt", recordings.sources, **options, **{"from": start, "mapping": mapping_file})
-    recipe = Recipe(control, config, seed, first.folder if first else None, backbone, command)
+    if sighted is not None and sighted.contract.task != found.task:
+        raise DeftouchError(f"{sight_from}'s locator finds the object of {sighted.contract.task}, not {found.task}.")
+    sight: Backbone | Bundle | None = sighted
+    if looking := found.cameras and sighted is None:
+        sight = Backbone(prepared(BackboneName(config.locator.model, config.locator.layers), progress))
+    options |= {"method": _unless(method, "ctp"), "from": start, "sight-from": sight_from, "mapping": mapping_file}
+    command = _command("prompt", recordings.sources, **options)
+    recipe = Recipe(control, config, seed, first.folder if first else None, sight, command)
     with joined(Path(out)) as folder:
-        episodes = recordings.each(progress, "reading", cameras=found.cameras)
+        episodes = recordings.each(progress, "reading", cameras=looking)
         contract, places = train_ctp(episodes, found, recipe, folder, progress)
-    if team_rank():
+    if team_rank() or not (trials := config.closing_trials if trials is None else trials):
         return contract
-    chosen = recordings.at(places[: config.closing_trials])
+    chosen = recordings.at(places[:trials])
     held_out = [found.prepared(recording, place, control) for place, recording in chosen]
-    report = _held_out_report(load(Path(out)), held_out, config.closing_trials, progress)
+    report = _held_out_report(load(Path(out)), held_out, trials, progress)
     contract = replace(contract, held_out=contract.held_out | {"report": report, "verdicts": verdicts(report)})
     contract.write(Path(out))
     return contract
+
+
+def _prompted_bundle(name: str | Path | None) -> Bundle | None:
+    if name is None:
+        return None
+    if not isinstance(policy := load(name), Prompted) or policy.folder is None:
+        raise DeftouchError(f"{name} is not a prompted policy. Give {', '.join(PROMPTED_TASKS)} or your own.")
+    return Bundle(policy.folder, policy.contract)
+
+
+def _unless(value: str, default: str) -> str | None:
+    return None if value == default else value
 
 
 def _on_cluster(
@@ -179,10 +218,10 @@ def _on_cluster(
     return train_on_cluster(address, train, options, inputs, progress)
 
 
-def _held_out_report(policy: PromptedPolicy, held_out: list[Episode], trials: int, progress: Progress) -> Report:
+def _held_out_report(policy: Prompted, held_out: list[Episode], trials: int, progress: Progress) -> Report:
     """The same simulated trials on unseen objects, prompted by held-out episodes, under each ablation."""
     prompts = policy.followable(held_out)
-    if len(prompts) < 2:
+    if min(len(prompts), trials) < 2:
         return {}
     lines = LINES | ({} if policy.contract.execution["vision"] is None else CAMERA_LINES)
     prompted = policy.prompted(prompts)
@@ -199,9 +238,9 @@ def _closing_result(policy: Policy | Path, label: str, progress: Progress, **opt
     return {key: value for key, value in summary.items() if key not in ("policy", "trials")}
 
 
-def _command(method: str, inputs: Sequence[str | Path], **options: object) -> str:
+def _command(kind: str, inputs: Sequence[str | Path], **options: object) -> str:
     """Bundles get shared, so it names files without their folders."""
-    words = ["deftouch", "train", method, *(Path(source).name for source in inputs[:MAX_NAMED]), "--out", "DIR"]
+    words = ["deftouch", "train", kind, *(Path(source).name for source in inputs[:MAX_NAMED]), "--out", "DIR"]
     for name, value in options.items():
         words += [] if value is None else [f"--{name}", Path(str(value)).name]
     return shlex.join(words)

@@ -1,6 +1,6 @@
 """Stage 2: fit the adapter, first to the teacher's rollouts and then to rollouts driven by its own estimates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,9 +11,8 @@ from torch.nn import functional
 
 from deftouch.contact.regimes import label_regimes
 from deftouch.core.progress import Progress
-from deftouch.core.signals import CONTEXT_NAMES
 from deftouch.learn.corma.adapter import Adapter, regime_info_nce
-from deftouch.learn.corma.context_sources import ContextSource, Inferred
+from deftouch.learn.corma.context_sources import ContextSource
 from deftouch.learn.corma.ppo import ActorCritic, observe
 from deftouch.learn.device import beside_physics, device_of, mixed_precision, moved
 from deftouch.learn.optimise import descend, warm_cosine
@@ -35,6 +34,8 @@ class AdaptationConfig:
     nce_weight: float = 0.01
     """From the paper."""
     nce_temperature: float = 0.1
+    smoothness: float = 0.0
+    """The weight of the estimate's squared change from step to step. The paper names it, with no formula."""
 
 
 class Rollouts(NamedTuple):
@@ -47,6 +48,10 @@ class Rollouts(NamedTuple):
     regime: Tensor
 
 
+def joined(parts: Sequence[Rollouts]) -> Rollouts:
+    return Rollouts(*map(torch.cat, zip(*parts, strict=True)))
+
+
 @beside_physics()
 def collect_rollouts(
     agent: ActorCritic, env: AssemblyEnv, context: ContextSource, steps: int, seed: int | None = None
@@ -54,11 +59,13 @@ def collect_rollouts(
     """Half of the environments explore, and half act as the deployed policy would."""
     step, restarted = env.reset(seed), np.ones(env.count, bool)
     rows, noise = [], agent.noise.cpu() * (torch.arange(env.count) % 2)[:, None]
+    agent.actor.reset()
     for _ in range(steps):
         rows.append((step.features, step.context, step.seated, restarted, step.force))
         action = agent.actor(observe(step, context(step, restarted), device_of(agent))).cpu()
         step, outcome = env.step((action + noise * torch.randn(noise.shape)).numpy())
         restarted = outcome.ended
+        agent.actor.reset(torch.from_numpy(restarted).to(device_of(agent)))
     features, truth, seated, restarts, force = (np.stack(column, axis=1) for column in zip(*rows, strict=True))
     regime = label_regimes(force, env.task.control.period)
     return Rollouts(*map(torch.from_numpy, (features, truth, seated, restarts.cumsum(axis=1), regime)))
@@ -69,11 +76,15 @@ def adapter_losses(adapter: Adapter, batch: Rollouts, spread: Tensor, config: Ad
     estimate = adapter(batch.features, batch.episode)
     chosen = torch.randperm(batch.regime.numel(), device=spread.device)[:CONTRASTED_SAMPLES]
     embedding, regime = estimate.embedding.flatten(0, 1)[chosen], batch.regime.flatten()[chosen]
-    return {
+    losses = {
         "semantic": ((estimate.context - batch.context) / spread).square().mean(),
         "contrastive": config.nce_weight * regime_info_nce(embedding, regime, config.nce_temperature),
         "seated": functional.binary_cross_entropy_with_logits(estimate.seated_logit.float(), batch.seated.float()),
     }
+    if config.smoothness:
+        change = (estimate.context.diff(dim=1) / spread).square().mean(dim=-1)
+        losses["smoothness"] = config.smoothness * (change * (batch.episode.diff() == 0)).mean()
+    return losses
 
 
 def train_adapter(
@@ -81,19 +92,19 @@ def train_adapter(
     adapter: Adapter,
     agent: ActorCritic,
     env: AssemblyEnv,
-    oracle: ContextSource | None,
+    sources: Iterator[ContextSource],
     config: AdaptationConfig,
     workspace: Workspace,
     progress: Progress,
 ) -> None:
+    """`sources` gives the actor's context in each round's rollouts."""
     gathered: list[Rollouts] = []
 
     def gather(updates_done: int) -> list[Rollouts]:
         # A run that resumes gathers its earlier rounds again.
         for start in range(len(gathered) * config.updates_per_round, updates_done + 1, config.updates_per_round):
-            source = Inferred(adapter, env.count) if start or oracle is None else oracle
             seed = workspace.reseed(f"{stage}'s rollouts", start)
-            gathered.append(collect_rollouts(agent, env, source, config.rollout_steps, seed))
+            gathered.append(collect_rollouts(agent, env, next(sources), config.rollout_steps, seed))
         return gathered
 
     fit_adapter(stage, adapter, gather, config, workspace, progress)
@@ -112,8 +123,9 @@ def fit_adapter(
     total = config.rounds * config.updates_per_round
     for start in range(workspace.restore(stage, adapter, optimizer), total, config.updates_per_round):
         progress(stage, start, total, "collecting rollouts")
-        data = moved(Rollouts(*map(torch.cat, zip(*gather(start), strict=True))), device := device_of(adapter))
+        data = moved(joined(gather(start)), device := device_of(adapter))
         workspace.reseed(stage, start)
+        adapter.train()
         spread = data.context.flatten(0, 1).std(dim=0).clamp(min=0.1)
         for update in range(start, start + config.updates_per_round):
             chosen = torch.randint(len(data.features), (config.batch_sequences, 1))
@@ -126,13 +138,3 @@ def fit_adapter(
             progress(stage, update + 1, total, f"context error {values['semantic']:.2f}")
         workspace.plot(stage, update + 1, values)
         workspace.save(stage, update + 1, adapter, optimizer)
-
-
-@torch.no_grad()
-def score_adapter(adapter: Adapter, agent: ActorCritic, env: AssemblyEnv, steps: int) -> dict[str, float]:
-    """R^2 of each context value, on fresh episodes that the adapter's own estimates drive."""
-    data = collect_rollouts(agent, env, Inferred(adapter, env.count), steps)
-    parts = zip(data.features.split(32), data.episode.split(32), strict=True)
-    error = torch.cat([adapter(*part).context for part in parts]) - data.context
-    explained = 1 - error.square().mean(dim=(0, 1)) / data.context.var(dim=(0, 1)).clamp(min=1e-6)
-    return {name: round(value, 3) for name, value in zip(CONTEXT_NAMES, explained.tolist(), strict=True)}

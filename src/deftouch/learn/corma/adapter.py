@@ -4,14 +4,15 @@ Attention is banded and positions are relative. So training labels every step of
 inference, which caches keys and values, gives the same numbers.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deftouch.control.assembly import FEATURE_COUNT
+from deftouch.control.assembly import FEATURE_COUNT, FEATURES
 from deftouch.core.signals import CONTEXT_NAMES
 
 MASKED = -1e4
@@ -27,10 +28,10 @@ class AdapterConfig:
     heads: int = 4
     head_size: int = 16
     window: int = 32
-
-    @property
-    def cache_shape(self) -> tuple[int, int, int]:
-        return self.layers + 1, self.window, 2 * self.head_size
+    dropout: float = 0.0
+    encoder: Literal["attention", "convolution"] = "attention"
+    actions_only: bool = False
+    """Shows how much of the context a policy's own past actions give away."""
 
 
 class Estimate(NamedTuple):
@@ -54,6 +55,7 @@ class Block(nn.Module):
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
         )
+        self.dropout = nn.Dropout(config.dropout)
         # Each head starts with its own fading memory.
         self.age_bias = nn.Parameter(-torch.logspace(0, -2, config.heads)[:, None] * torch.arange(config.window))
 
@@ -85,39 +87,65 @@ class Block(nn.Module):
         return functional.pad(self.age_bias, (0, 1), value=MASKED)[:, ages]
 
     def _finish(self, tokens: Tensor, attended: Tensor) -> Tensor:
-        tokens = tokens + self.merge(attended.flatten(-2))
-        return tokens + self.feed_forward(tokens)
+        tokens = tokens + self.dropout(self.merge(attended.flatten(-2)))
+        return tokens + self.dropout(self.feed_forward(tokens))
 
 
-class Adapter(nn.Module):
+class Adapter(nn.Module, ABC):
     """Its features hold the previous action but never the present one, which would give a teacher's context away."""
 
-    def __init__(self, config: AdapterConfig) -> None:
-        super().__init__()
-        self.config = config
-        width = config.width
-        self.embed = nn.Sequential(nn.Linear(FEATURE_COUNT, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
-        self.blocks = nn.ModuleList(Block(config) for _ in range(config.layers + 1))
-        self.readout_token = nn.Parameter(0.02 * torch.randn(width))
+    config: AdapterConfig
+    cache_shape: tuple[int, int, int]
+    """Of its `AttentionCache`: layers, window and entry size."""
+    history: int
+    """How many periods it looks back."""
+
+    @abstractmethod
+    def forward(self, features: Tensor, episode: Tensor) -> Estimate:
+        """`features` (batch, steps, features) may hold several episodes in a row, numbered in `episode`."""
+
+    @abstractmethod
+    def step(self, features: Tensor, cache: Tensor, ages: Tensor) -> tuple[Estimate, Tensor]:
+        """One period, from an `AttentionCache`'s entries and ages. Also returns the entry to push onto it."""
+
+    def _add_heads(self, width: int) -> None:
         self.norm = nn.LayerNorm(width)
         self.semantic_head = nn.Linear(width, len(CONTEXT_NAMES))
         self.seated_head = nn.Linear(width, 1)
         self.contrastive_head = nn.Linear(width, 16)
 
+    def _shown(self, features: Tensor) -> Tensor:
+        hidden = FEATURE_COUNT - FEATURES["previous_move"][0]
+        return functional.pad(features[..., hidden:], (hidden, 0)) if self.config.actions_only else features
+
+    def _read(self, tokens: Tensor) -> Estimate:
+        hidden = self.norm(tokens)
+        return Estimate(self.semantic_head(hidden), self.seated_head(hidden)[..., 0], self.contrastive_head(hidden))
+
+
+class TransformerAdapter(Adapter):
+    def __init__(self, config: AdapterConfig) -> None:
+        super().__init__()
+        self.config, width = config, config.width
+        self.cache_shape = config.layers + 1, config.window, 2 * config.head_size
+        self.history = (config.layers + 1) * (config.window - 1) + 1
+        self.embed = nn.Sequential(nn.Linear(FEATURE_COUNT, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
+        self.blocks = nn.ModuleList(Block(config) for _ in range(config.layers + 1))
+        self.readout_token = nn.Parameter(0.02 * torch.randn(width))
+        self._add_heads(width)
+
     def forward(self, features: Tensor, episode: Tensor) -> Estimate:
-        """`features` (batch, steps, features) may hold several episodes in a row, numbered in `episode`."""
         step = torch.arange(features.shape[1], device=features.device)
         ages = step[:, None] - step
         ages = torch.where(ages < 0, self.config.window, ages.clamp(max=self.config.window))
         elsewhere = MASKED * (episode[:, :, None] != episode[:, None, :])[:, None]
-        tokens = self.embed(features)
+        tokens = self.embed(self._shown(features))
         for layer, block in enumerate(self.blocks):
             tokens = block(self._with_readout(tokens, layer), ages, elsewhere)
         return self._read(tokens)
 
     def step(self, features: Tensor, cache: Tensor, ages: Tensor) -> tuple[Estimate, Tensor]:
-        """One period, from an `AttentionCache`'s entries and ages. Also returns the entry to push onto it."""
-        token, entries = self.embed(features), []
+        token, entries = self.embed(self._shown(features)), []
         for layer, block in enumerate(self.blocks):
             assert isinstance(block, Block)
             token, entry = block.step(self._with_readout(token, layer), cache[layer], ages)
@@ -127,10 +155,6 @@ class Adapter(nn.Module):
     def _with_readout(self, tokens: Tensor, layer: int) -> Tensor:
         # Every step is the end of some window, so the last layer places the readout token at every step.
         return tokens + self.readout_token if layer == self.config.layers else tokens
-
-    def _read(self, tokens: Tensor) -> Estimate:
-        hidden = self.norm(tokens)
-        return Estimate(self.semantic_head(hidden), self.seated_head(hidden)[..., 0], self.contrastive_head(hidden))
 
 
 def regime_info_nce(embedding: Tensor, regime: Tensor, temperature: float) -> Tensor:

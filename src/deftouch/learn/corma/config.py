@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from deftouch.learn.corma.adaptation import AdaptationConfig
 from deftouch.learn.corma.adapter import AdapterConfig
@@ -20,6 +20,10 @@ class CormaConfig:
     closing_trials: int = 50
     """On each of `fine` and `arm`."""
     hidden: tuple[int, ...] = (128, 128)
+    memory: int = 0
+    """The width of the actor's LSTM, if it has one."""
+    context: Literal["inferred", "true", "none"] = "inferred"
+    """What the actor is given after stage 1, and with 'none' during it too. The adapter always says when to stop."""
     teacher_context_noise: float = 0.15
     teacher: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=120))
     adapter: AdapterConfig = field(default_factory=AdapterConfig)

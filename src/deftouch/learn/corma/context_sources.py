@@ -25,10 +25,14 @@ class Oracle:
         return step.context + self._noise * torch.randn(step.context.shape).numpy()
 
 
+def no_context(step: Step, restarted: Array) -> Array:
+    return 0.0 * step.context
+
+
 class Inferred:
     def __init__(self, adapter: Adapter, count: int) -> None:
-        self._adapter = adapter
-        self._cache = AttentionCache(count, *adapter.config.cache_shape)
+        self._adapter = adapter.eval()
+        self._cache = AttentionCache(count, *adapter.cache_shape)
 
     @torch.no_grad()
     def __call__(self, step: Step, restarted: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from torch import nn
 from deftouch.control.assembly import ACTION_COUNT
 from deftouch.core.arrays import Array
 from deftouch.core.progress import Progress
+from deftouch.learn.baselines.forge import RecurrentActor
 from deftouch.learn.corma.context_sources import ContextSource
 from deftouch.learn.device import beside_physics, device_of, moved
 from deftouch.learn.workspace import Workspace
@@ -43,11 +45,13 @@ def observe(step: Step, context: Array, device: torch.device | None = None) -> T
 
 
 class ActorCritic(nn.Module):
-    def __init__(self, example: Step, hidden: tuple[int, ...]) -> None:
+    def __init__(self, example: Step, hidden: tuple[int, ...], memory: int = 0) -> None:
+        """With `memory`, the actor has an LSTM of that width."""
         super().__init__()
         observation = observe(example, example.context)
         distribution = {"class_name": "GaussianDistribution", "init_std": 0.3}
-        self.actor = MLPModel(observation, GROUPS, "actor", ACTION_COUNT, hidden, distribution_cfg=distribution)
+        actor = partial(RecurrentActor, rnn_hidden_dim=memory) if memory else MLPModel
+        self.actor = actor(observation, GROUPS, "actor", ACTION_COUNT, hidden, distribution_cfg=distribution)
         self.critic = MLPModel(observation, GROUPS, "critic", 1, hidden)
         # Start by pressing gently, turning and sweeping. A mean inside the dead zone would get no gradient.
         output = self.actor.mlp[-1]
@@ -90,6 +94,7 @@ def run_ppo(
     if (start := workspace.restore(stage, agent, ppo.optimizer)) == config.iterations:
         return
     step = env.reset(workspace.reseed(stage, start))
+    agent.actor.reset()
     observation = observe(step, context(step, np.ones(env.count, bool)), device)
     recent: deque[bool] = deque(maxlen=2 * env.count)
     for iteration in range(start, config.iterations):

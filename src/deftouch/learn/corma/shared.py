@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from safetensors.torch import load_file
@@ -10,10 +11,12 @@ from torch import nn
 
 from deftouch.core.machine import digest
 from deftouch.core.progress import Progress
-from deftouch.learn.corma.adaptation import AdaptationConfig, collect_rollouts, fit_adapter, score_adapter
-from deftouch.learn.corma.adapter import Adapter, AdapterConfig
-from deftouch.learn.corma.context_sources import Inferred
+from deftouch.learn.corma.adaptation import AdaptationConfig, Rollouts, collect_rollouts, fit_adapter
+from deftouch.learn.corma.adapter import Adapter, AdapterConfig, TransformerAdapter
+from deftouch.learn.corma.context_sources import ContextSource, Inferred
+from deftouch.learn.corma.methods import make_adapter
 from deftouch.learn.corma.ppo import ActorCritic
+from deftouch.learn.corma.scores import context_r2
 from deftouch.learn.device import on_device
 from deftouch.learn.export import export_weights
 from deftouch.learn.workspace import Workspace
@@ -35,7 +38,27 @@ def starting_files(task: AssemblyTask) -> tuple[Path, Path]:
 def start_from_shipped(task: AssemblyTask, adapter: Adapter, agent: ActorCritic) -> None:
     shared, policy = starting_files(task)
     adapter.load_state_dict(load_file(shared))
-    _load_policy(policy, Adapter(adapter.config), agent)
+    _load_policy(policy, TransformerAdapter(adapter.config), agent)
+
+
+class Trained(NamedTuple):
+    """A bundle for a built-in task, in torch again, with environments to run in."""
+
+    adapter: Adapter
+    agent: ActorCritic
+    env: AssemblyEnv
+
+    @classmethod
+    def open(cls, folder: Path, count: int, seed: int) -> "Trained":
+        contract = Bundle.open(folder).contract
+        env, settings = AssemblyEnv(AssemblyTask(contract.task), count, seed), contract.made_by["settings"]
+        adapter = make_adapter(AdapterConfig(**settings["adapter"]))
+        _load_policy(folder / WEIGHTS_FILE, adapter, agent := ActorCritic(env.reset(), tuple(settings["hidden"])))
+        return cls(adapter, agent, env)
+
+    def rollouts(self, steps: int, context: ContextSource | None = None) -> Rollouts:
+        """By default the actor has its own adapter's estimates."""
+        return collect_rollouts(self.agent, self.env, context or Inferred(self.adapter, self.env.count), steps)
 
 
 def train_shared_adapter(
@@ -49,20 +72,12 @@ def train_shared_adapter(
     weights = [folder / WEIGHTS_FILE for folder in policies]
     workspace = Workspace(out, {"policies": digest(weights), "settings": asdict(config)})
     torch.manual_seed(0)
-    shared, rollouts = Adapter(AdapterConfig()), []
-    runs: list[tuple[ActorCritic, AssemblyEnv]] = []
-    for folder, path in zip(policies, weights, strict=True):
-        progress("rollouts", len(runs), len(policies))
-        contract = Bundle.open(folder).contract
-        env = AssemblyEnv(AssemblyTask(contract.task), count, seed=1)
-        own, agent = Adapter(shared.config), ActorCritic(env.reset(), tuple(contract.made_by["settings"]["hidden"]))
-        _load_policy(path, own, agent)
-        rollouts.append(collect_rollouts(agent, env, Inferred(own, count), config.rollout_steps))
-        runs.append((agent, env))
+    shared, steps = TransformerAdapter(AdapterConfig()), config.rollout_steps
+    runs = [Trained.open(folder, count, seed=1) for folder in policies]
     with on_device(shared):
-        fit_adapter("adapter", shared, lambda _: rollouts, config, workspace, progress)
+        fit_adapter("adapter", shared, lambda _: [run.rollouts(steps) for run in runs], config, workspace, progress)
     export_weights(shared, out)
-    return {env.task.name: score_adapter(shared, agent, env, config.rollout_steps) for agent, env in runs}
+    return {run.env.task.name: context_r2(shared, run.rollouts(steps, Inferred(shared, count))) for run in runs}
 
 
 def _load_policy(path: Path, adapter: Adapter, agent: ActorCritic) -> None:

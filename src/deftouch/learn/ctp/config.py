@@ -10,6 +10,8 @@ FINE_TUNING_STEPS = 1000
 
 @dataclass(frozen=True)
 class CtpConfig:
+    runs_as: Literal["ctp", "dp-ft", "replay"] = "ctp"
+    """What takes the prompt: an encoder; fine-tuning; or, with no network at all, a force regulator."""
     touch: bool = True
     """Whether there are fingertip sensors to encode. The dataset decides."""
     uniform_frames: int = 32
@@ -18,6 +20,9 @@ class CtpConfig:
     """Encode only the stretch of a prompt that presses."""
     turning: bool = True
     """Give a prompt's motion the yaw and the gripper's opening, without which a turn cannot be told."""
+    prompt_contact: bool = True
+    """Without it, a prompt is its motion alone."""
+    encoder: Literal["temporal", "raw", "chunks", "none"] = "temporal"
     encoder_width: int = 64
     map_network: Literal["patch", "deep"] = "patch"
     prompt_tokens: int = 16
@@ -35,8 +40,10 @@ class CtpConfig:
     dropout: float = 0.0
     direct_wrench: bool = True
     """Give the direct branch the wrist's wrench, beside the state."""
+    online_contact: bool = True
+    injection: Literal["attention", "mean"] = "attention"
 
-    head: Literal["mlp", "unet"] = "mlp"
+    head: Literal["mlp", "unet", "diffusion"] = "mlp"
     head_widths: tuple[int, ...] = (384, 384)
     flow_time_power: float = 2.0
     """Flow time is a uniform draw to this power. Above 1 it favours early times, where the condition matters most."""
@@ -60,6 +67,9 @@ class CtpConfig:
     learning_rate: float = 2e-3
     encoder_rate: float = 1e-3
     weight_decay: float = 0.02
+    tuning_steps: int = 100
+    tuning_rate: float = 1e-4
+    """These two are DP-FT's, on its one reference."""
     epochs: tuple[int, int] | None = None
     """Passes over the data in pretraining and in training. If given, they replace the two step counts."""
 
@@ -112,6 +122,7 @@ PRESETS = {
         CtpConfig(),
         pretraining_steps=2,
         steps=4,
+        tuning_steps=2,
         pretraining_batch=4,
         references_per_batch=4,
         locator=LocatorConfig(steps=2, batch=4),

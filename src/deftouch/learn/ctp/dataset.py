@@ -23,7 +23,7 @@ from deftouch.core.pose import Pose
 from deftouch.core.signals import TACTILE_SHAPE
 from deftouch.learn.ctp.config import CtpConfig
 from deftouch.learn.ctp.model import Targets
-from deftouch.learn.ctp.pairing import contact_signature, pair
+from deftouch.learn.ctp.pairing import Pairing, contact_signature, pair
 from deftouch.learn.ctp.prompt_encoder import References
 from deftouch.learn.ctp.retrieval import Windows
 from deftouch.learn.ctp.survey import Survey, require_enough
@@ -73,6 +73,7 @@ class Demonstrations:
             "farthest": config.farthest_frames,
             "crop": config.crop_to_stroke,
             "turning": config.turning,
+            "contact": config.prompt_contact,
         }
         self.left_out = list(survey.left_out)
         self.reach = np.zeros((2, 3))
@@ -105,7 +106,9 @@ class Demonstrations:
             signatures.append(contact_signature(prompt, self._task))
         require_enough(len(self._kept), self.left_out)
 
-        self._partners, held_out, self.paired_by_label = pair(behaviours, np.array(signatures))
+        alone = len(behaviours) == 1 and config.encoder == "none"
+        pairing = Pairing({0: [0]}, [], by_label=False) if alone else pair(behaviours, np.array(signatures))
+        self._partners, held_out, self.paired_by_label = pairing
         self.held_out = [index for group in held_out for index in group]
         self.held_out_places = [self._kept[group[0]].place for group in held_out]
         self.training = sorted(self._partners.keys() - self.held_out)
@@ -116,9 +119,10 @@ class Demonstrations:
         return {name: (min(values) / RANGE_MARGIN, max(values) * RANGE_MARGIN) for name, values in columns.items()}
 
     def references(self, episodes: Sequence[int], rng: np.random.Generator) -> References:
+        logged_share = LOGGED_SHARE * self._config.prompt_contact  # A bare force is nothing without its contact.
         views = [
             kept.retellings[int(rng.integers(len(kept.retellings)))] if bare else kept.reference[0]
-            for index, bare in zip(episodes, rng.random(len(episodes)) < LOGGED_SHARE, strict=True)
+            for index, bare in zip(episodes, rng.random(len(episodes)) < logged_share, strict=True)
             for kept in [self._kept[index]]
         ]
         fields = {
@@ -198,7 +202,7 @@ class Demonstrations:
 
     def _shelve(self, prompts: Sequence[Prompt]) -> Shelved:
         inputs = [reference_inputs(prompt, **self.sampling) for prompt in prompts]
-        has_maps = self._senses.tactile and "tactile_mm" in prompts[0].frames
+        has_maps = self._senses.tactile and "tactile_mm" in prompts[0].frames and self._config.prompt_contact
         names = [name for name in References._fields if has_maps or name != "maps"]
         return self._shelf.put_rows({name: np.stack([one[name] for one in inputs]) for name in names})
 

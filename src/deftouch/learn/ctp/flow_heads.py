@@ -16,6 +16,13 @@ class FlowHead(nn.Module, ABC):
     def forward(self, noisy: Tensor, time: Tensor, condition: Tensor) -> Tensor:
         """The velocity (batch, 32, 10) at `noisy`, for `time` (batch,)."""
 
+    def denoise(self, actions: Tensor, noise: Tensor, time: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+        """The clean chunk as it is estimated from a noisy one, and each of its steps' share of L_FM."""
+        noisy = torch.lerp(noise, actions, time[:, None, None])
+        velocity = self(noisy, time, condition)
+        error = (velocity - (actions - noise)).square().mean(dim=-1)
+        return noisy + (1 - time[:, None, None]) * velocity, error * self.loss_weight(time)[:, None]
+
     def loss_weight(self, time: Tensor) -> Tensor:
         return torch.ones_like(time)
 
@@ -37,12 +44,15 @@ class MlpHead(FlowHead):
         self.project = nn.Linear(width, CHUNK_STEPS * ACTION_SIZE)
 
     def forward(self, noisy: Tensor, time: Tensor, condition: Tensor) -> Tensor:
+        return (self.clean(noisy, time, condition) - noisy) / (1 - time[:, None, None])
+
+    def clean(self, noisy: Tensor, time: Tensor, condition: Tensor) -> Tensor:
         # At time 0 the input is all noise, and so is best ignored.
         hint = time[:, None] * self.embed_noisy(noisy.flatten(1))
         hidden = self.embed(torch.cat([condition, hint, sinusoid(time / 8, 16)], dim=-1))
         for block in self.blocks:
             hidden = hidden + block(hidden)
-        return (self.project(hidden).reshape(noisy.shape) - noisy) / (1 - time[:, None, None])
+        return self.project(hidden).reshape(noisy.shape)
 
     def loss_weight(self, time: Tensor) -> Tensor:
         return (1 - time) ** 2

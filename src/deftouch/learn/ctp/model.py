@@ -1,5 +1,6 @@
 """The whole prompted policy, and its training objective (section III-B)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -7,14 +8,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deftouch.control.prompted import ACTION_SIZE, CHUNK_STEPS, STATE_SIZE, WRENCH_SIZE
+from deftouch.learn.baselines.diffusion import DiffusionHead
+from deftouch.learn.baselines.prompt_encoders import ChunkEncoder, NoEncoder, RawEncoder
 from deftouch.learn.ctp.config import CtpConfig
-from deftouch.learn.ctp.flow_heads import MlpHead, UNetHead
+from deftouch.learn.ctp.flow_heads import FlowHead, MlpHead, UNetHead
 from deftouch.learn.ctp.layers import mlp
 from deftouch.learn.ctp.prompt_encoder import PromptEncoder, References
 from deftouch.learn.ctp.retrieval import CONDITION_WIDTH, Retrieval, Windows
 
 FORCE_HORIZON = 8
 LEAST_STEP_WEIGHT = 0.02
+ENCODERS = {"temporal": PromptEncoder, "raw": RawEncoder, "chunks": ChunkEncoder, "none": NoEncoder}
+HEADS: dict[str, Callable[..., FlowHead]] = {"mlp": MlpHead, "unet": UNetHead, "diffusion": DiffusionHead}
 
 
 class Targets(NamedTuple):
@@ -32,7 +37,7 @@ class Planner(nn.Module):
         super().__init__()
         self._euler_steps = config.euler_steps
         self.retrieval = Retrieval(config)
-        self.head = (MlpHead if config.head == "mlp" else UNetHead)(config.head_widths)
+        self.head = HEADS[config.head](config.head_widths)
         self.finished = mlp(CONDITION_WIDTH, 32, 1)
 
     def forward(
@@ -53,7 +58,7 @@ class CtpModel(nn.Module):
     def __init__(self, config: CtpConfig) -> None:
         super().__init__()
         self._config = config
-        self.encoder, self.planner = PromptEncoder(config), Planner(config)
+        self.encoder, self.planner = ENCODERS[config.encoder](config), Planner(config)
         force_inputs = FORCE_HORIZON * ACTION_SIZE + 2 * (STATE_SIZE + 3 * WRENCH_SIZE)
         self.force_head = mlp(force_inputs, 2 * config.width, FORCE_HORIZON * 3 * WRENCH_SIZE)
         weights = (config.horizon_decay ** torch.arange(CHUNK_STEPS)).clamp(min=LEAST_STEP_WEIGHT)
@@ -61,17 +66,13 @@ class CtpModel(nn.Module):
 
     def losses(self, references: References, windows: Windows, targets: Targets) -> dict[str, Tensor]:
         """L_FM and the weighted L_force, and our own loss for knowing when to stop."""
-        head = self.planner.head
         condition = self.planner.retrieval(self.encoder(*references), windows)
         noise = torch.randn_like(targets.actions)
         time = 0.999 * torch.rand(len(noise), device=noise.device) ** self._config.flow_time_power
-        noisy = torch.lerp(noise, targets.actions, time[:, None, None])
-        velocity = head(noisy, time, condition)
-        error = (velocity - (targets.actions - noise)).square().mean(dim=-1)
-        clean = noisy + (1 - time[:, None, None]) * velocity
+        clean, error = self.planner.head.denoise(targets.actions, noise, time, condition)
         finished = self.planner.finished(condition)[:, 0]
         return {
-            "flow": (error * self._step_weights * head.loss_weight(time)[:, None]).mean(),
+            "flow": (error * self._step_weights).mean(),
             "force": self._config.force_weight * self._force_loss(clean, windows, targets.wrench_change),
             "finished": 0.02 * functional.binary_cross_entropy_with_logits(finished, targets.finished),
         }

@@ -23,6 +23,11 @@ class References(NamedTuple):
     present: Tensor
 
 
+def pooled_by_time(frames: Tensor, time: Tensor, tokens: int) -> Tensor:
+    middles = torch.arange(tokens, device=time.device)[:, None] + 0.5
+    return (-3 * (tokens * time[:, None] - middles).square()).softmax(dim=-1) @ frames
+
+
 class TemporalBlock(nn.Module):
     def __init__(self, width: int, dilation: int, dropout: float) -> None:
         super().__init__()
@@ -45,7 +50,6 @@ class PromptEncoder(nn.Module):
         super().__init__()
         width = self._width = config.encoder_width
         self._tokens, self._by_time, self._touch = config.prompt_tokens, config.tokens_by_time, config.touch
-        self._middles = nn.Buffer(torch.arange(config.prompt_tokens)[:, None] + 0.5, persistent=False)
         self.map_encoder = MapEncoder(config.map_network, width // 2)
         self.fingertip_encoder = mlp(WRENCH_SIZE, width, width // 2)
         self.wrist_encoder = mlp(WRENCH_SIZE, width, width)
@@ -72,7 +76,7 @@ class PromptEncoder(nn.Module):
         fused = self.mix(torch.cat([query, contact, wrist], dim=-1)).reshape(*time.shape, self._width)
         frames = self.tcn(fused + 0.5 * sinusoid(time, self._width))
         if self._by_time:
-            return self.project((-3 * (self._tokens * time[:, None] - self._middles).square()).softmax(dim=-1) @ frames)
+            return self.project(pooled_by_time(frames, time, self._tokens))
         return self.project(frames.unflatten(1, (self._tokens, -1)).mean(dim=2))
 
     def _encode_maps(self, maps: Tensor, present: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from deftouch.control.prompted import STATE_SIZE, WRENCH_SIZE
+from deftouch.control.prompted import STATE_SIZE, STATE_WITHOUT_CONTACT, WRENCH_SIZE
 from deftouch.learn.ctp.config import CtpConfig
 from deftouch.learn.ctp.layers import Attention, MapEncoder, learned, mlp
 
@@ -30,16 +30,17 @@ class RetrievalLayer(nn.Module):
         super().__init__()
         self.norms = nn.ModuleList(nn.LayerNorm(config.width) for _ in range(3))
         self.among = Attention(config.width, config.heads)
-        self.retrieve = Attention(config.width, config.heads)
+        self.retrieve = Attention(config.width, config.heads) if config.injection == "attention" else None
         self.feed_forward = mlp(config.width, config.feed_forward, config.width)
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, tokens: Tensor, prompt: Tensor) -> Tensor:
         normed = self.norms[0](tokens)
         tokens = tokens + self.dropout(self.among(normed, normed))
-        # The windows that share a prompt query it as one long sequence, so its keys and values are made once.
-        queries = self.norms[1](tokens).reshape(prompt.shape[0], -1, tokens.shape[-1])
-        tokens = tokens + self.dropout(self.retrieve(queries, prompt).reshape(tokens.shape))
+        if self.retrieve is not None:
+            # The windows that share a prompt query it as one long sequence, so its keys and values are made once.
+            queries = self.norms[1](tokens).reshape(prompt.shape[0], -1, tokens.shape[-1])
+            tokens = tokens + self.dropout(self.retrieve(queries, prompt).reshape(tokens.shape))
         return tokens + self.dropout(self.feed_forward(self.norms[2](tokens)))
 
 
@@ -50,6 +51,8 @@ class Retrieval(nn.Module):
         self._per_sensor = per_sensor = config.history // steps
         self._counts = [per_sensor, per_sensor, per_sensor, 2 * config.map_history]
         self._direct_wrench, self._touch = config.direct_wrench, config.touch
+        self._online_contact, self._mean_prompt = config.online_contact, config.injection == "mean"
+        self._without_contact = nn.Buffer(torch.from_numpy(STATE_WITHOUT_CONTACT).float(), persistent=False)
         self.state_encoder = mlp(steps * STATE_SIZE, 2 * width, width)
         self.wrist_encoder = mlp(steps * WRENCH_SIZE, width, width)
         self.fingertip_encoder = mlp(steps * 2 * WRENCH_SIZE, width, width)
@@ -58,12 +61,15 @@ class Retrieval(nn.Module):
         """One embedding for each modality, time and side."""
         self.prompt_places = learned(config.prompt_tokens, width)
         self.layers = nn.ModuleList(RetrievalLayer(config) for _ in range(config.layers))
-        self.interaction = mlp(len(self._counts) * width, BRANCH_WIDTH, BRANCH_WIDTH)
+        self.interaction = mlp((len(self._counts) + self._mean_prompt) * width, BRANCH_WIDTH, BRANCH_WIDTH)
         direct_inputs = config.history * (STATE_SIZE + config.direct_wrench * WRENCH_SIZE)
         self.direct = mlp(direct_inputs, config.feed_forward, BRANCH_WIDTH)
 
     def forward(self, prompt: Tensor, windows: Windows) -> Tensor:
         """The condition c_t (batch, 512). `prompt` has one row for each equal run of windows."""
+        if not self._online_contact:
+            numb = {"wrist": 0 * windows.wrist, "has_touch": 0 * windows.has_touch}
+            windows = windows._replace(state=self._without_contact * windows.state, **numb)
         tokens = [self.state_encoder(self._grouped(windows.state)), self.wrist_encoder(self._grouped(windows.wrist))]
         if self._touch:
             touch = windows.has_touch[:, None, None]
@@ -75,6 +81,10 @@ class Retrieval(nn.Module):
         for layer in self.layers:
             online = layer(online, prompt)
         pooled = torch.cat([modality.mean(dim=1) for modality in online.split(self._counts, dim=1)], dim=-1)
+        if self._mean_prompt:
+            shared = pooled.reshape(prompt.shape[0], -1, pooled.shape[-1])
+            mean = prompt.mean(dim=1, keepdim=True).expand(-1, shared.shape[1], -1)
+            pooled = torch.cat([shared, mean], dim=-1).reshape(pooled.shape[0], -1)
         direct = torch.cat([windows.state, windows.wrist], dim=-1) if self._direct_wrench else windows.state
         return torch.cat([self.interaction(pooled), self.direct(direct.flatten(1))], dim=-1)
 

@@ -14,7 +14,7 @@ from deftouch.control.senses import Senses
 from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.episode import Episode, Stream
-from deftouch.core.errors import DeftouchError
+from deftouch.core.errors import DeftouchError, PromptError
 from deftouch.core.pose import Pose
 from deftouch.core.signals import CAMERA_PREFIX
 from deftouch.core.wrench import rotate_wrench
@@ -107,6 +107,15 @@ def survey(recordings: Iterable[Episode], task: str | None, period: float) -> Su
     cameras = any("object_xy" in one.labels for one in seen)
     whole = hashlib.sha256("".join(digests).encode()).hexdigest()
     return Survey(task, senses, target, tool, {at: grasps.get(at) for at in glances}, left_out, cameras, whole, notes)
+
+
+def survey_of_one(recording: Episode, task: str, period: float) -> Survey:
+    """For a baseline that copies its prompt's motion, and so needs more of it than CTP does."""
+    try:
+        _glance(recording, period)  # It gives the reason more plainly.
+        return survey([recording], task, period)
+    except DeftouchError as error:
+        raise PromptError(f"This policy copies its prompt's motion, and cannot use this one. {error}") from error
 
 
 def require_enough(usable: int, left_out: list[str]) -> None:

@@ -29,10 +29,10 @@ from deftouch.learn.fitting import Fitter
 from deftouch.learn.shelf import Shelf
 from deftouch.learn.team import share_of
 from deftouch.learn.vision.looks import Looks
-from deftouch.learn.vision.train import train_locator
+from deftouch.learn.vision.train import GRAPH_FILE, copy_locator, train_locator
 from deftouch.learn.workspace import Workspace
 from deftouch.policy.backbone import Backbone
-from deftouch.policy.bundle import WEIGHTS_FILE, Contract
+from deftouch.policy.bundle import WEIGHTS_FILE, Bundle, Contract
 
 MASKED_SHARE = 0.5
 HELD_OUT_BATCHES = 20
@@ -48,7 +48,8 @@ class Recipe:
     seed: int = 0
     start: Path | None = None
     """A bundle whose weights are the first ones."""
-    backbone: Backbone | None = None
+    sight: Backbone | Bundle | None = None
+    """A backbone to train a locator on, or a bundle whose locator is taken as it is."""
     command: str = ""
 
 
@@ -59,20 +60,55 @@ def train_ctp(
     config, seed, senses = replace(recipe.config, touch=survey.senses.touch), recipe.seed, survey.senses
     torch.manual_seed(seed)
     # Every process of a team must start with the same weights, and their seeds part at the first step.
-    model, decoder = _first_model(config, recipe.start), PromptDecoder(config)
+    model, decoder = first_model(config, recipe.start), PromptDecoder(config)
     settings = {"task": survey.task, "dataset": survey.digest, "seed": seed, "settings": asdict(config)}
     settings |= {"gains": asdict(recipe.control.gains), "start": recipe.start and digest([recipe.start / WEIGHTS_FILE])}
+    settings |= {"sight": digest([recipe.sight.folder / GRAPH_FILE])} if isinstance(recipe.sight, Bundle) else {}
     workspace = Workspace(out, settings)
     shelf = Shelf(out)
-    looks = None if recipe.backbone is None else Looks(recipe.backbone, shelf)
+    looks = Looks(recipe.sight, shelf) if isinstance(recipe.sight, Backbone) else None
     data = Demonstrations(recordings, survey, recipe.control, config, shelf, looks)
     fitter = Fitter(workspace, config.weight_decay, progress)
     vision = None
-    vision_scores: dict[str, Any] = {}
+    scores: dict[str, Any] = {}
     if looks is not None and looks.of(data.training):
-        vision, vision_scores = train_locator(looks, data.training, data.held_out, config.locator, fitter, out)
-    pretraining_steps, steps = _step_counts(config, data)
+        vision, scores = train_locator(looks, data.training, data.held_out, config.locator, fitter, out)
+    elif isinstance(recipe.sight, Bundle):
+        vision = copy_locator(recipe.sight, out)
+    if config.runs_as != "replay":
+        _fit(model, decoder, data, config, fitter)
+        progress("export", 0, 1)
+        export_weights(model.eval(), out)
+        pools = {"flow_loss": data.held_out, "flow_loss_in_training": data.training}
+        scores |= {name: _flow_loss(model, data, pool) for name, pool in pools.items()}
+    if config.runs_as == "ctp":
+        _export_graphs(model, data, out)
+    contract = Contract(
+        method=config.runs_as,
+        task=survey.task,
+        part=None,
+        control=_covering(recipe.control, data),
+        inputs=_inputs(senses) | ({} if vision is None else {"images": "RGB bytes; optional"}),
+        history=config.history,
+        execution={
+            "sampling": data.sampling,
+            "map_history": config.map_history,
+            "executed_steps": config.executed_steps,
+            "noise_scale": config.noise_scale,
+            "vision": vision,
+            "senses": asdict(senses),
+        },
+        trained_on=data.demand_ranges() | _account(data, survey),
+        made_by=workspace.provenance(recipe.command),
+        held_out=scores,
+    )
+    contract.write(out)
+    progress("export", 1, 1)
+    return contract, data.held_out_places
 
+
+def _fit(model: CtpModel, decoder: PromptDecoder, data: Demonstrations, config: CtpConfig, fitter: Fitter) -> None:
+    pretraining_steps, steps = _step_counts(config, data)
     autoencoder = nn.ModuleDict({"encoder": model.encoder, "decoder": decoder})
 
     def masked_references(rng: np.random.Generator) -> tuple[References, Tensor]:
@@ -94,37 +130,8 @@ def train_ctp(
     }
     fitter.fit("policy", model, rates, partial(data.batch, data.training), model.losses, steps)
 
-    progress("export", 0, 1)
-    _export(model.eval(), data, out)
-    contract = Contract(
-        method="ctp",
-        task=survey.task,
-        part=None,
-        control=_covering(recipe.control, data),
-        inputs=_inputs(senses) | ({} if vision is None else {"images": "RGB bytes; optional"}),
-        history=config.history,
-        execution={
-            "sampling": data.sampling,
-            "map_history": config.map_history,
-            "executed_steps": config.executed_steps,
-            "noise_scale": config.noise_scale,
-            "vision": vision,
-            "senses": asdict(senses),
-        },
-        trained_on=data.demand_ranges() | _account(data, survey),
-        made_by=workspace.provenance(recipe.command),
-        held_out={
-            "flow_loss": _flow_loss(model, data, data.held_out),
-            "flow_loss_in_training": _flow_loss(model, data, data.training),
-        }
-        | vision_scores,
-    )
-    contract.write(out)
-    progress("export", 1, 1)
-    return contract, data.held_out_places
 
-
-def _first_model(config: CtpConfig, start: Path | None) -> CtpModel:
+def first_model(config: CtpConfig, start: Path | None) -> CtpModel:
     model = CtpModel(config)
     if start is not None:
         try:
@@ -132,7 +139,7 @@ def _first_model(config: CtpConfig, start: Path | None) -> CtpModel:
         except (OSError, SafetensorError) as error:
             raise DeftouchError(f"{start / WEIGHTS_FILE} is missing or damaged. Copy the bundle again.") from error
         except RuntimeError as error:
-            raise DeftouchError(f"{start} has other sizes than this preset. Give its own --preset.") from error
+            raise DeftouchError(f"{start} has other sizes than these. Give its own --preset and --method.") from error
     return model
 
 
@@ -187,8 +194,7 @@ def _flow_loss(model: CtpModel, data: Demonstrations, pool: Sequence[int]) -> fl
 
 
 @torch.no_grad()
-def _export(model: CtpModel, data: Demonstrations, out: Path) -> None:
-    export_weights(model, out)
+def _export_graphs(model: CtpModel, data: Demonstrations, out: Path) -> None:
     references, windows, targets = data.batch(data.training, np.random.default_rng(0))
     planner_inputs = {"prompt": model.encoder(*references)} | windows._asdict() | {"noise": targets.actions}
     for name, module, inputs, outputs in (

@@ -1,5 +1,6 @@
 """Trains a locator and adds it to a bundle."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -16,9 +17,10 @@ from deftouch.learn.team import share_of
 from deftouch.learn.vision.locator import Locator, LocatorConfig
 from deftouch.learn.vision.looks import Looks, stacked
 from deftouch.policy.backbone import BackboneName
+from deftouch.policy.bundle import Bundle
 from deftouch.policy.sight import combined
 
-WEIGHTS_FILE = "locator.safetensors"
+WEIGHTS_FILE, GRAPH_FILE = "locator.safetensors", "locator.onnx"
 SCALING_LOOKS = 256
 
 
@@ -38,13 +40,20 @@ def train_locator(
     with torch.no_grad():
         export_weights(locator.eval(), out, WEIGHTS_FILE)
         inputs = {"tokens": (sample[0][[0, -1]], 0), "hand": (sample[1][[0, -1]], 0)}
-        export_graph(locator, inputs, ["places", "spreads"], out / "locator.onnx")
+        export_graph(locator, inputs, ["places", "spreads"], out / GRAPH_FILE)
         misses = [_miss_mm(locator, *stacked(seen)) for index in held_out if (seen := looks.of([index]))]
     execution = {
         "backbone": asdict(BackboneName(config.model, config.layers)),
         "fingerprint": looks.backbone.fingerprint(),
     }
     return execution, {"locator_miss_mm": {"median": np.median(misses), "worst": max(misses)}} if misses else {}
+
+
+def copy_locator(source: Bundle, out: Path) -> dict[str, Any]:
+    """Return the contract's entries for running it."""
+    for name in (WEIGHTS_FILE, GRAPH_FILE):
+        shutil.copyfile(source.folder / name, out / name)
+    return source.contract.execution["vision"]
 
 
 def _miss_mm(locator: Locator, tokens: Tensor, hands: Tensor, truth: Tensor) -> float:

@@ -1,5 +1,6 @@
 """How hard a scripted demonstrator means to press along a stroke."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ FORCE_RANGE = (2.0, 35.0)
 SHAPES = {"even": 0.22, "ramp": 0.15, "step": 0.28, "free": 0.35}
 """A policy that saw only evens, ramps and steps would force a person's profile into one of them."""
 FREE_KNOTS = 6
+LEVEL_SPREAD = 0.1
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Behaviour:
 
     forces: tuple[float, ...]
     shares: tuple[float, ...] = (0.0, 1.0)
+    label: str = ""
 
     @classmethod
     def even(cls, force: float) -> "Behaviour":
@@ -35,11 +38,19 @@ class Behaviour:
         middle = rng.uniform(0.25, 0.75)
         return cls((level, last)) if shape == "ramp" else cls((level, last), (middle - 0.03, middle + 0.03))
 
+    @classmethod
+    def near(cls, levels: Sequence[float], rng: np.random.Generator) -> "Behaviour":
+        """One of a few even levels, as nearly as a person would repeat it. All that aim at one share its name."""
+        force = (level := rng.choice(levels)) * rng.uniform(1 - LEVEL_SPREAD, 1 + LEVEL_SPREAD)
+        return cls((force, force), label=f"about {level:g} N")
+
     def force_at(self, share: float) -> float:
         return float(np.interp(share, self.shares, self.forces))
 
     @property
     def name(self) -> str:
+        if self.label:
+            return self.label
         if len(set(self.forces)) == 1:
             return f"even {self.forces[0]:.2f} N"
         return ", ".join(f"{force:.2f} N at {share:.0%}" for force, share in zip(self.forces, self.shares, strict=True))

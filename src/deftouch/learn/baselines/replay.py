@@ -1,0 +1,67 @@
+"""What an engineer would try first: replay the prompt's set-points, and move along z to keep its force. No torch."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from deftouch.contact.prompt import Prompt
+from deftouch.core.arrays import Array, clip_norm, norm
+from deftouch.core.episode import Episode
+from deftouch.core.pose import Pose
+from deftouch.core.signals import Action, Observation
+from deftouch.core.wrench import rotate_wrench
+from deftouch.learn.ctp.survey import survey_of_one
+from deftouch.policy.following import Following
+
+FEEDBACK = 0.3
+"""The share of the force's error that one period's shift corrects."""
+CONTACT_FORCE = 1.0
+SEARCH_SPEED, YIELD_SPEED, TRAVEL_SPEED = 0.02, 0.08, 0.06
+"""Down to a surface that is not there yet, back from one that comes early, and to the prompt's start [m/s]."""
+MAX_SEARCH = 0.04
+ARRIVED_WITHIN = 0.002
+
+
+class Replay(Following):
+    """Its clock waits until the tool is at the prompt's start, and again until a first contact that is due comes."""
+
+    def reset(self, count: int) -> None:
+        super().reset(count)
+        lengths = np.array([len(path) for path in self._encoded])
+        self._frames = np.concatenate(self._encoded)
+        self._at, self._last = (lengths.cumsum() - lengths)[self._followed], (lengths.cumsum() - 1)[self._followed]
+        self._lift, self._started = np.zeros(count), np.zeros(count, bool)
+        self._touched, self._closed = np.zeros(count, bool), np.zeros(count, bool)
+
+    def _follow(self, observation: Observation) -> Action:
+        command, grip, position, wanted = np.split(self._frames[self._at], [7, 8, 11], axis=1)
+        grip, wanted, control = grip[:, 0], wanted[:, 0], self.contract.control
+        to_start = position + self._origin - observation.pose.position
+        self._started |= norm(to_start) < ARRIVED_WITHIN
+
+        force = rotate_wrench(observation.pose.rotation, observation.wrench)[:, 2]
+        due, felt = wanted > CONTACT_FORCE, force > CONTACT_FORCE
+        self._touched |= felt & due
+        searching = due & ~self._touched & (self._lift > -MAX_SEARCH)
+        shift = np.where(searching, -np.inf, FEEDBACK * (force - wanted) / control.gains.stiffness * (due | felt))
+        self._lift += self._started * shift.clip(-SEARCH_SPEED * control.period, YIELD_SPEED * control.period)
+
+        pull = control.gains.damping * clip_norm(to_start / (3 * control.period), TRAVEL_SPEED)
+        travelling = observation.pose.position + pull / control.gains.stiffness
+        replayed = command[:, :3] + self._origin + np.outer(self._lift, [0.0, 0.0, 1.0])
+        command[:, :3] = np.where(self._started[:, None], replayed, travelling)
+        # A hand that starts with the tool in it keeps hold until the prompt has grasped.
+        self._closed |= grip > 0.5
+        grip = np.where(self._closed, grip, observation.command.grip)
+        done = self._at == self._last
+        self._at = self._at + (self._started & ~searching & ~done)
+        return Action(Pose.from_vector(command), grip, done)
+
+    def _encode(self, recording: Episode, prompt: Prompt) -> Array:
+        """For each period: the set-point, the grip, the position, and the force along z."""
+        control = self.contract.control
+        streams = survey_of_one(recording, self.contract.task, control.period).prepared(recording, 0, control).streams
+        command, pose = streams["command"].values.copy(), Pose.from_vector(streams["pose"].values)
+        origin = np.append(recording.labels.get("aim_xy", [0.0, 0.0]), 0.0)
+        command[:, :3] -= origin
+        force = gaussian_filter1d(rotate_wrench(pose.rotation, streams["wrench"].values)[:, 2], 1.0)
+        return np.c_[command, pose.position - origin, force]

@@ -1,0 +1,114 @@
+"""CTP's tables, with the paper's own figures beside ours."""
+
+from itertools import product
+
+from deftouch.report.papers.cells import NOT_RUN, Results, count, gap, number, outcomes, rate
+from deftouch.report.tables import Table
+
+TASKS = ("wipe", "turn", "plug")
+TABLE_1 = {
+    ("ctp", "fine"): ("CTP", "78, 97, 61; 79"),
+    ("ctp", "arm"): ("CTP, on arm", ""),
+    ("replay", "fine"): ("Replay", ""),
+    ("replay", "arm"): ("Replay, on arm", ""),
+    ("bpp", "fine"): ("BPP*", "58, 83, 56; 66"),
+    ("dp-ft", "fine"): ("DP-FT", "31, 56, 36; 41"),
+}
+"""Each row's name, and the paper's success on each task and overall."""
+PAPER_BEHAVIOUR = {"ctp": "92, 83, 100, 100", "bpp": "75, 58, 92, 83"}
+LEVELS_N = {"light": 5.0, "medium": 12.0, "heavy": 20.0}
+GRADED = {
+    "position-only": "Position only, light and heavy",
+    "ctp": "CTP, light and heavy",
+    "continuum": "CTP, continuum",
+}
+HEIGHTS_MM = {"nominal": 0, "raised": 20, "lowered": -20}
+ABLATIONS = {
+    "ctp": ("CTP", "97, 94"),
+    "no-online-contact": ("No online contact", "21 when moved"),
+    "raw-concatenation": ("Raw concatenation", "78, 53"),
+    "no-pretraining": ("No pretraining", "89, 61"),
+    "mean-pooling": ("Mean pooling", "81, 39"),
+}
+
+
+def tables(results: Results) -> dict[str, Table]:
+    return {
+        "success": _success(results),
+        "behaviour": _behaviour(results),
+        "graded": _graded(results),
+        "ablations": _ablations(results),
+    }
+
+
+def _success(results: Results) -> Table:
+    def cells(method: str, rig: str) -> list[str]:
+        return [f"table-1/{task}/{method}/{rig}" for task in TASKS]
+
+    def by_object(name: str) -> str:
+        if name not in results:
+            return NOT_RUN
+        return ", ".join(f"{100 * one['successes'] / one['episodes']:.0f}" for one in results[name]["objects"].values())
+
+    rows = []
+    for (method, rig), (title, paper) in TABLE_1.items():
+        flags = outcomes(results, cells(method, rig))
+        against = "" if method == "ctp" else gap(flags, outcomes(results, cells("ctp", rig)))
+        rows.append([title, *map(by_object, cells(method, rig)), rate(flags), against, paper])
+    rows.append(["pi0.5-FT", *[NOT_RUN] * 4, "", "33, 39, 39; 37"])
+    header = [
+        "Policy",
+        *(f"{task}: A, B, C [%]" for task in TASKS),
+        "Overall",
+        "Against CTP",
+        "Paper: each task; overall",
+    ]
+    return Table("Table I: one-shot transfer to unseen objects", header, rows)
+
+
+def _behaviour(results: Results) -> Table:
+    rows = []
+    for (method, rig), (title, _) in TABLE_1.items():
+        wipe, turn = (results.get(f"table-1/{task}/{method}/{rig}") for task in ("wipe", "turn"))
+        bands = [count((wipe or {}).get("force_band", {}).get(weight)) for weight in ("light", "heavy")]
+        ways = [count((turn or {}).get("ways", {}).get(way)) for way in ("clockwise", "anticlockwise")]
+        errors = number(wipe, "force_error_n", 1), number(turn, "angle_error_deg", 1)
+        rows.append([title, *bands, *ways, *errors, PAPER_BEHAVIOUR.get(method, "") * (rig == "fine")])
+    header = [
+        "Policy",
+        "Light",
+        "Heavy",
+        "Clockwise",
+        "Anticlockwise",
+        "Force error [N]",
+        "Angle error [°]",
+        "Paper [%]",
+    ]
+    return Table("Figure 5a: trials that succeed and match their reference", header, rows)
+
+
+def _graded(results: Results) -> Table:
+    rows = []
+    for policy, title in GRADED.items():
+        found = [results.get(f"figure-6/{policy}/{level}") for level in LEVELS_N]
+        forces = [
+            NOT_RUN if one is None else "{executed_force_n:.1f} for {prompt_force_n:.1f}".format(**one) for one in found
+        ]
+        rows.append([title, *forces, rate(outcomes(results, [f"figure-6/{policy}/{level}" for level in LEVELS_N]))])
+    header = ["Prompt and training", *(f"{level.title()} [N]" for level in LEVELS_N), "Success"]
+    return Table("Figure 6: executed force, for that of the reference", header, rows)
+
+
+def _ablations(results: Results) -> Table:
+    groups = {"nominal": ["nominal"], "raised": ["raised"], "lowered": ["lowered"], "all": list(HEIGHTS_MM)}
+    flags = {
+        (method, group): outcomes(results, [f"table-2/{method}/{height}" for height in heights])
+        for method, (group, heights) in product(ABLATIONS, groups.items())
+    }
+    rows = []
+    for method, (title, paper) in ABLATIONS.items():
+        against = "" if method == "ctp" else gap(flags[method, "all"], flags["ctp", "all"])
+        error = number(results.get(f"table-2/{method}/nominal"), "force_error_n", 2)
+        rows.append([title, *(rate(flags[method, height]) for height in HEIGHTS_MM), against, error, paper])
+    header = ["Variant", "Nominal", "+2 cm", "-2 cm", "Against CTP", "Force error [N]", "Paper: nominal, moved"]
+    return Table("Figure 7 and table II: wiping without cameras", header, rows)

@@ -1,0 +1,30 @@
+"""Compare evaluations, each with the first."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from deftouch.core.errors import DeftouchError
+from deftouch.evaluation.comparison import MEASURES, Evaluation, compare_to
+from deftouch.evaluation.results import Result
+from deftouch.report.comparison import write_comparison
+
+
+def compare(results: Sequence[str | Path] | Mapping[str, Result], out: str | Path | None = None) -> dict[str, Any]:
+    """`results` are what `eval` or `run` wrote, or what `evaluate` returned, by name. `out` gets the page and more."""
+    if isinstance(results, str | Path) or len(results) < 2:
+        raise DeftouchError(
+            "A comparison needs two or more evaluations. The first is what the others are held against."
+        )
+    if isinstance(results, Mapping):
+        base, *others = (Evaluation.of(name, result.summary()) for name, result in results.items())
+    else:
+        base, *others = (Evaluation.read(Path(source)) for source in results)
+    found = [compare_to(base, other) for other in others]
+    comparison = {
+        "base": base.name,
+        "simulated": all(one.settings.get("simulated") for one in (base, *others)),
+        "differences": [row for name in MEASURES for rows, _ in found for row in rows if row["measure"] == name],
+        "notes": [note for _, notes in found for note in notes],
+    }
+    return comparison | {"files": [] if out is None else list(map(str, write_comparison(comparison, Path(out))))}

@@ -1,0 +1,1 @@
+"""Each paper's experiments, as cells that `reproduce` runs."""

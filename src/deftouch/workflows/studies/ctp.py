@@ -1,0 +1,81 @@
+"""CTP's experiments, with `fine` for its robot."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from deftouch.contact.stroke import over_normalised_time
+from deftouch.core.arrays import Array, principal_components
+from deftouch.evaluation.protocol import Plan, scripted_references
+from deftouch.report.papers.ctp import ABLATIONS, GRADED, HEIGHTS_MM, LEVELS_N, TABLE_1, TASKS
+from deftouch.sim.demonstrators.behaviours import Behaviour
+from deftouch.sim.scenes import Conditions
+from deftouch.sim.tasks.catalog import make_task
+from deftouch.workflows.evaluate import evaluate
+from deftouch.workflows.load import load
+from deftouch.workflows.studies.bench import SEED, Bench, Cell, condensed
+
+DEMONSTRATIONS, QUICK_DEMONSTRATIONS = 600, 8
+TRIALS, QUICK_TRIALS = 144, 3
+"""For each task. The three together give an interval of 5 points either way, at the widest."""
+PROFILE_POINTS = 40
+DRAWN_SEEDS = 5
+
+
+def cells(quick: bool) -> Iterator[Cell]:
+    trials = QUICK_TRIALS if quick else TRIALS
+    shared = {"demonstrations": QUICK_DEMONSTRATIONS if quick else DEMONSTRATIONS, "seed": SEED}
+    for task, (method, rig) in product(TASKS, TABLE_1):
+        settings = {"task": task, "method": method, "rig": rig, "cameras": True, "episodes": trials}
+        yield Cell(f"table-1/{task}/{method}/{rig}", _success, settings | shared)
+    for task in ("wipe", "turn"):
+        yield Cell(f"figure-5/{task}/ctp", _embeddings, {"task": task} | shared)
+    for policy, level in product(GRADED, LEVELS_N):
+        settings = {"policy": policy, "force_n": LEVELS_N[level], "episodes": max(trials // 4, QUICK_TRIALS)}
+        yield Cell(f"figure-6/{policy}/{level}", _profiles, settings | shared)
+    for method, (height, offset) in product(ABLATIONS, HEIGHTS_MM.items()):
+        settings = {"task": "wipe", "method": method, "height_offset_mm": offset}
+        yield Cell(
+            f"table-2/{method}/{height}", _success, settings | {"episodes": max(trials // 2, QUICK_TRIALS)} | shared
+        )
+
+
+def _success(bench: Bench, task: str, method: str, demonstrations: int, **options: Any) -> dict[str, Any]:
+    return condensed(bench.evaluate(bench.prompted(task, method, demonstrations), **options))
+
+
+def _embeddings(bench: Bench, task: str, demonstrations: int, seed: int) -> dict[str, Any]:
+    policy, seeds = load(bench.prompted(task, "ctp", demonstrations)), range(1 if bench.quick else DRAWN_SEEDS)
+    references = [one for offset in seeds for one in scripted_references(_plan(task, seed + offset))]
+    policy = policy.prompted(policy.followable(references))
+    asked = [np.degrees(prompt.angle) if task == "turn" else prompt.force.mean() for prompt in policy.prompts]
+    return {"asked": _rounded(asked), "pca": _rounded(principal_components(policy.tokens.reshape(len(asked), -1)))}
+
+
+def _profiles(
+    bench: Bench, policy: str, force_n: float, demonstrations: int, episodes: int, seed: int
+) -> dict[str, Any]:
+    method, levels = ("ctp", []) if policy == "continuum" else (policy, [LEVELS_N["light"], LEVELS_N["heavy"]])
+    trained = load(bench.prompted("wipe", method, demonstrations, levels))
+    references = scripted_references(_plan("wipe", seed), Behaviour.even(force_n))
+    prompted = trained.prompted(trained.followable(references) or references)
+    result = evaluate(prompted, episodes=episodes, seed=seed, record=True, progress=bench.progress)
+    profiles = {
+        "prompted": [prompt.force for prompt in prompted.prompts],
+        "executed": [recording.streams["true_stroke_force"].values for recording in result.recordings],
+    }
+    stacks = {name: [over_normalised_time(one, PROFILE_POINTS) for one in own] for name, own in profiles.items()}
+    return condensed(result) | {
+        name: {"mean": _rounded(np.mean(stack, axis=0)), "spread": _rounded(np.std(stack, axis=0))}
+        for name, stack in stacks.items()
+    }
+
+
+def _plan(task: str, seed: int) -> Plan:
+    return Plan(chosen := make_task(task), "fine", 1, seed, Conditions(), chosen.unseen_objects)
+
+
+def _rounded(values: Array | list[Any]) -> list[Any]:
+    return np.asarray(values, float).round(2).tolist()
