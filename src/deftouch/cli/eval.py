@@ -17,6 +17,7 @@ def evaluate(
     seed: int = 0,
     noise_mm: float = 3.0,
     latency_ms: float | None = None,
+    time_limit_s: float | None = None,
     prompt: Path | None = None,
     prompt_episode: int | None = None,
     rate: float | None = None,
@@ -47,6 +48,7 @@ def evaluate(
         seed: Chooses the scenes, which are the same for every policy.
         noise_mm: How far sideways the target that the policy is told lies from the true one.
         latency_ms: The time before an action takes effect. By default 0 on fine and 20 on arm.
+        time_limit_s: A cycle time to be held to, which is shorter than the task's own limit.
         prompt: Any recording with force (and the pose, for turn). By default, four scripted ones per object.
         prompt_episode: Which of the prompt's episodes, from 0, if it has several.
         rate: In Hz, for a prompt without a clock.
@@ -74,6 +76,7 @@ def evaluate(
             seed=seed,
             noise_mm=noise_mm,
             latency_ms=latency_ms,
+            time_limit_s=time_limit_s,
             prompt=prompt,
             prompt_episode=prompt_episode,
             rate=rate,

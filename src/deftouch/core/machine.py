@@ -33,10 +33,12 @@ def source_digest() -> str:
 
 
 def commit() -> str | None:
-    """Of the checkout that this code runs from, if it runs from one."""
+    """Of the checkout that this code runs from, if it runs from one. Only changed source makes it dirty."""
     root = Path(__file__).parents[3]
     if not (root / ".git").exists():
         return None
-    return subprocess.run(
-        ["git", "describe", "--always", "--dirty"], cwd=root, capture_output=True, text=True
-    ).stdout.strip()
+
+    def git(*words: str) -> str:
+        return subprocess.run(["git", *words], cwd=root, capture_output=True, text=True).stdout.strip()
+
+    return git("rev-parse", "--short", "HEAD") + "-dirty" * bool(git("status", "--porcelain", "--", "src"))

@@ -19,7 +19,7 @@ MEASURES = {
 }
 CONDITIONS = (
     *("task", "rig", "simulated", "prompt", "noise_mm", "height_offset_mm", "latency_ms"),
-    *("cameras", "in_hand", "wrist_only", "ablate", "fault"),
+    *("cameras", "in_hand", "wrist_only", "ablate", "fault", "time_limit_s"),
 )
 
 

@@ -39,6 +39,7 @@ def evaluate(
     seed: int = 0,
     noise_mm: float = 3.0,
     latency_ms: float | None = None,
+    time_limit_s: float | None = None,
     prompt: Episode | str | Path | None = None,
     prompt_episode: int | None = None,
     rate: float | None = None,
@@ -62,6 +63,8 @@ def evaluate(
     if out is not None:
         require_empty(Path(out))
     chosen = task_for(runner, task, fault)
+    if time_limit_s is not None:
+        require_range("time_limit_s", time_limit_s, chosen.control.period, chosen.time_limit)
     prompts: list[Prompt] = []
     if (recording := read_prompt(prompt, prompt_episode, rate, mapping)) is not None:
         if isinstance(runner, BundlePolicy):
@@ -120,6 +123,7 @@ def evaluate(
     if ablate == "true_context":
         notes.append("The policy is given the simulator's true context, which no robot has.")
     runner = _ablated(runner, ablate, wrist_only)
+    chosen.time_limit = time_limit_s or chosen.time_limit  # Only now, since scripted prompts need their full time.
     if out is not None:
         # Find out that it cannot be written before the trials, not after them.
         Path(out).mkdir(parents=True, exist_ok=True)
@@ -139,6 +143,7 @@ def evaluate(
         "wrist_only": wrist_only,
         "ablate": ablate,
         "fault": fault,
+        "time_limit_s": chosen.time_limit,
         "latency_ms": latency_range(rig, chosen)[1] * 1e3 if latency_ms is None else latency_ms,
     }
     rows = [{"trial": index} | trial.row for index, trial in enumerate(trials)]

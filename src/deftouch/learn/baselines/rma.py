@@ -19,7 +19,8 @@ class ConvolutionalAdapter(Adapter):
         self.config, width = config, config.width
         self.cache_shape, self.history = (1, WINDOW, width), WINDOW
         self.embed = nn.Sequential(nn.Linear(FEATURE_COUNT, width), nn.LeakyReLU(), nn.Linear(width, width))
-        self.convolutions = nn.ModuleList(nn.Conv1d(width, width, kernel) for kernel in KERNELS)
+        # Each kernel is kept as a matrix, so that it is trained as the Transformer's weights are.
+        self.convolutions = nn.ModuleList(nn.Linear(width * kernel, width) for kernel in KERNELS)
         self._add_heads(width)
 
     def forward(self, features: Tensor, episode: Tensor) -> Estimate:
@@ -41,7 +42,8 @@ class ConvolutionalAdapter(Adapter):
     def _convolved(self, signal: Tensor, stride: int, dilation: int) -> Tensor:
         signal = signal.mT
         for index, layer in enumerate(self.convolutions):
-            assert isinstance(layer, nn.Conv1d)
+            assert isinstance(layer, nn.Linear)
             spacing = (1, 0, dilation) if index else (stride, 0, 1)
-            signal = functional.leaky_relu(functional.conv1d(signal, layer.weight, layer.bias, *spacing))
+            kernel = layer.weight.unflatten(1, (self.config.width, -1))
+            signal = functional.leaky_relu(functional.conv1d(signal, kernel, layer.bias, *spacing))
         return signal.mT

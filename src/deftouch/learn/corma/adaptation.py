@@ -15,6 +15,7 @@ from deftouch.learn.corma.adapter import Adapter, regime_info_nce
 from deftouch.learn.corma.context_sources import ContextSource
 from deftouch.learn.corma.ppo import ActorCritic, observe
 from deftouch.learn.device import beside_physics, device_of, mixed_precision, moved
+from deftouch.learn.muon import Muon
 from deftouch.learn.optimise import descend, warm_cosine
 from deftouch.learn.workspace import Workspace
 from deftouch.sim.envs.assembly import AssemblyEnv
@@ -30,7 +31,7 @@ class AdaptationConfig:
     rollout_steps: int = 256
     updates_per_round: int = 600
     batch_sequences: int = 32
-    learning_rate: float = 3e-3
+    learning_rate: float = 8e-3
     nce_weight: float = 0.01
     """From the paper."""
     nce_temperature: float = 0.1
@@ -119,7 +120,7 @@ def fit_adapter(
     progress: Progress,
 ) -> None:
     """`gather` is told how many updates are done, and gives all the data for the next round."""
-    optimizer = torch.optim.AdamW(adapter.parameters(), config.learning_rate, weight_decay=0.01, fused=True)
+    optimizer = Muon(adapter, adapter.inner_matrices(), config.learning_rate, weight_decay=0.01)
     total = config.rounds * config.updates_per_round
     for start in range(workspace.restore(stage, adapter, optimizer), total, config.updates_per_round):
         progress(stage, start, total, "collecting rollouts")

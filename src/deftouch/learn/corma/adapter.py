@@ -108,6 +108,10 @@ class Adapter(nn.Module, ABC):
     def step(self, features: Tensor, cache: Tensor, ages: Tensor) -> tuple[Estimate, Tensor]:
         """One period, from an `AttentionCache`'s entries and ages. Also returns the entry to push onto it."""
 
+    def inner_matrices(self) -> list[Tensor]:
+        layers = self.named_modules()
+        return [layer.weight for name, layer in layers if isinstance(layer, nn.Linear) and not name.endswith("_head")]
+
     def _add_heads(self, width: int) -> None:
         self.norm = nn.LayerNorm(width)
         self.semantic_head = nn.Linear(width, len(CONTEXT_NAMES))

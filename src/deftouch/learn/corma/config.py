@@ -29,7 +29,7 @@ class CormaConfig:
     adapter: AdapterConfig = field(default_factory=AdapterConfig)
     adaptation: AdaptationConfig = field(default_factory=AdaptationConfig)
     fine_tuning: PPOConfig = field(default_factory=lambda: PPOConfig(iterations=130, learning_rate=6e-4, entropy=0.0))
-    readaptation: AdaptationConfig = field(default_factory=lambda: AdaptationConfig(rounds=1, learning_rate=1.5e-3))
+    readaptation: AdaptationConfig = field(default_factory=lambda: AdaptationConfig(rounds=1, learning_rate=4e-3))
     settling: PPOConfig = field(default_factory=lambda: SETTLING)
 
 
@@ -38,9 +38,9 @@ PRESETS = {
     "adapt": CormaConfig(
         from_shipped=True,
         teacher=PPOConfig(iterations=30, learning_rate=8e-4),
-        adaptation=AdaptationConfig(rounds=1, updates_per_round=400, learning_rate=2e-3),
+        adaptation=AdaptationConfig(rounds=1, updates_per_round=400, learning_rate=5e-3),
         fine_tuning=PPOConfig(iterations=60, learning_rate=6e-4, entropy=0.0),
-        readaptation=AdaptationConfig(rounds=1, updates_per_round=400, learning_rate=1.5e-3),
+        readaptation=AdaptationConfig(rounds=1, updates_per_round=400, learning_rate=4e-3),
         settling=replace(SETTLING, iterations=50),
     ),
     "smoke": CormaConfig(

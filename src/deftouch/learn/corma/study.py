@@ -36,7 +36,7 @@ class Size(NamedTuple):
     updates: int
 
 
-FULL, QUICK = Size(384, 256, 2000), Size(4, 100, 3)
+FULL, QUICK = Size(384, 256, 1500), Size(4, 100, 3)
 
 
 class AdapterStudy:

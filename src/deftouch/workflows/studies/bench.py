@@ -36,6 +36,7 @@ class Bench:
         self.steps: list[dict[str, Any]] = []
         """The commands that lie behind a cell."""
         self._training: dict[str, Any] = {"preset": "smoke" if quick else "default", "trials": 0}
+        self.trial_options: dict[str, Any] = {"time_limit_s": 1.0} if quick else {}
 
     def assembly(self, task: str, method: str, seed: int) -> Path:
         if not ((out := self.folder(f"{task}-{method}-{seed}")) / CONTRACT_FILE).exists():
@@ -58,6 +59,7 @@ class Bench:
         return self._noted(out)
 
     def evaluate(self, policy: Path, **options: Any) -> Result:
+        options |= self.trial_options
         self.steps.append({"command": _command("eval", policy.name, **options)})
         return evaluate(policy, progress=self.progress, **options)
 

@@ -17,7 +17,7 @@ from deftouch.workflows.evaluate import evaluate
 from deftouch.workflows.load import load
 from deftouch.workflows.studies.bench import SEED, Bench, Cell, condensed
 
-DEMONSTRATIONS, QUICK_DEMONSTRATIONS = 600, 8
+DEMONSTRATIONS, QUICK_DEMONSTRATIONS = 600, 16
 TRIALS, QUICK_TRIALS = 144, 3
 """For each task. The three together give an interval of 5 points either way, at the widest."""
 PROFILE_POINTS = 40
@@ -61,7 +61,9 @@ def _profiles(
     trained = load(bench.prompted("wipe", method, demonstrations, levels))
     references = scripted_references(_plan("wipe", seed), Behaviour.even(force_n))
     prompted = trained.prompted(trained.followable(references) or references)
-    result = evaluate(prompted, episodes=episodes, seed=seed, record=True, progress=bench.progress)
+    result = evaluate(
+        prompted, episodes=episodes, seed=seed, record=True, progress=bench.progress, **bench.trial_options
+    )
     profiles = {
         "prompted": [prompt.force for prompt in prompted.prompts],
         "executed": [recording.streams["true_stroke_force"].values for recording in result.recordings],
