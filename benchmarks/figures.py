@@ -19,6 +19,8 @@ import numpy as np
 from timing import ROOT, machine, report_table, row_table, table
 
 from deftouch.policy.bundle import SHIPPED, Bundle
+from deftouch.report.papers.cells import read_results
+from deftouch.report.papers.page import PAPERS
 from deftouch.sim.tasks.assembly import FAULTS, PARTS
 from deftouch.sim.tasks.catalog import PROMPTED_TASKS
 
@@ -317,6 +319,11 @@ def tables() -> dict[str, str]:
             "Latency | Friction | Compliance | Sensor noise | Force error, usual and calibrated",
             [*map(fit_line, rows["robot_calibration"])],
         ),
+        **{
+            f"{paper}_{name}": table(" | ".join(one.header), [" | ".join(map(str, row)) for row in one.rows])
+            for paper, (_, tables_of) in PAPERS.items()
+            for name, one in tables_of(read_results(ROOT / "results" / paper)).items()
+        },
         "speed_machine": f"Measured on {kept['speed']['machine']}.",
         "speed": row_table(rows["speed"]),
         "reports": report_table(kept["speed"]["reports"]),

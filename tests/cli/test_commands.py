@@ -28,7 +28,10 @@ def run_json(capsys, command):
     return json.loads(capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("command", ["demo", "eval", "check", "collect", "backbone", "train assembly", "train prompt"])
+@pytest.mark.parametrize(
+    "command",
+    ["demo", "eval", "check", "collect", "backbone", "train assembly", "train prompt", "compare", "reproduce"],
+)
 def test_every_command_has_help_with_an_example(capsys, command):
     with pytest.raises(SystemExit, match="0"):
         main([*command.split(), "--help"])
@@ -70,7 +73,7 @@ def test_a_refused_part_gives_its_problems_as_data(capsys):
 
 def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
     assert run_json(capsys, "collect wipe --episodes 4 --out data")["episodes"] == 4
-    assert run_json(capsys, "train prompt data --out policy --preset smoke")["method"] == "ctp"
+    assert run_json(capsys, "train prompt data --out policy --preset smoke --method bpp --trials 0")["method"] == "ctp"
     assert run_json(capsys, "eval wipe --prompt data/000000 --episodes 1")["successes"] == 1
 
 
@@ -91,6 +94,15 @@ def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
         ("eval peg --seed -1", "seed must be between"),
         ("eval peg --noise-mm nan", "noise_mm must be between"),
         ("eval peg --latency-ms -5", "latency_ms must be between"),
+        ("eval peg --time-limit-s 500", "time_limit_s must be between"),
+        ("eval replay", "Say what to replay"),
+        ("eval wipe --ablate zero_context", "for an assembly policy"),
+        ("eval peg --task builtins:object", "lacks a task's"),
+        ("train assembly peg --out run --method magic", "Choose from: corma, forge"),
+        ("train assembly peg --out run --method forge --preset adapt", "use scratch"),
+        ("reproduce rma --out run", "Choose from: corma, ctp"),
+        ("reproduce ctp --out run --only table-9", "No cell is named"),
+        ("reproduce ctp --out mine --quick", "already holds"),
         ("eval peg --prompt press.csv", "takes no prompt"),
         ("eval peg --object A", "no objects"),
         ("eval peg --out mine", "already holds"),
@@ -140,6 +152,14 @@ def test_training_without_its_extra_names_the_install_command(run_without_torch)
 def test_a_users_own_policy_is_judged_by_its_factory(capsys, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
     assert run_json(capsys, "eval own_policy:PressDown --task peg --episodes 2")["failures"] == {"missed_hole": 2}
+
+
+@pytest.mark.parametrize("rig", ["fast", "fine", "arm"])
+def test_a_users_own_task_runs_on_every_rig(capsys, monkeypatch, rig):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    command = f"eval own_task:Press --task own_task:Button --episodes 3 --rig {rig}"
+    assert run_json(capsys, command)["successes"] == 3
+    assert run_json(capsys, f"{command} --time-limit-s 0.2")["failures"] == {"no_click": 3}
 
 
 def test_the_scripted_baseline_finds_the_hole(capsys, monkeypatch):

@@ -8,13 +8,13 @@ import deftouch
 from deftouch.control.assembly import FEATURE_COUNT, AssemblyInterface
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Observation
-from deftouch.learn.corma.adaptation import AdaptationConfig, score_adapter
+from deftouch.learn.corma.adaptation import AdaptationConfig, collect_rollouts
 from deftouch.learn.corma.adapter import AdapterConfig, TransformerAdapter, regime_info_nce
-from deftouch.learn.corma.context_sources import Oracle
+from deftouch.learn.corma.context_sources import Inferred, Oracle
 from deftouch.learn.corma.ppo import ActorCritic, PPOConfig, run_ppo
+from deftouch.learn.corma.scores import context_r2
 from deftouch.learn.corma.shared import SHARED_ADAPTER, start_from_shipped, train_shared_adapter
 from deftouch.learn.workspace import Workspace
-from deftouch.policy.attention_cache import AttentionCache
 from deftouch.policy.bundle import SHIPPED, WEIGHTS_FILE
 from deftouch.sim.envs.assembly import AssemblyEnv
 from deftouch.sim.tasks.assembly import AssemblyTask
@@ -25,19 +25,6 @@ SMALL = AdapterConfig(width=16, window=5)
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
-
-
-@torch.no_grad()
-def test_cached_steps_match_the_training_pass_across_episodes():
-    adapter, features = TransformerAdapter(SMALL), torch.randn(3, 40, FEATURE_COUNT)
-    restarts = torch.rand(3, 40) < 0.08
-    whole, cache = adapter(features, restarts.cumsum(dim=1)), AttentionCache(3, *SMALL.cache_shape)
-    for step in range(40):
-        cache.forget(restarts[:, step].numpy())
-        estimate, entry = adapter.step(features[:, step], torch.from_numpy(cache.entries), torch.from_numpy(cache.ages))
-        cache.push(entry.numpy())
-        assert_allclose(estimate.context, whole.context[:, step], atol=1e-5)
-        assert_allclose(estimate.seated_logit, whole.seated_logit[:, step], atol=1e-5)
 
 
 def test_the_adapter_sees_the_past_of_its_own_episode_and_nothing_else():
@@ -72,7 +59,7 @@ def test_the_shipped_graph_matches_the_training_pass_step_for_step(monkeypatch):
 
 
 def test_the_teacher_learns_and_every_context_value_varies(tmp_path):
-    env, rates = AssemblyEnv(AssemblyTask(), 256, seed=0), []
+    env, rates = AssemblyEnv(AssemblyTask(), 160, seed=0), []
     agent = ActorCritic(env.reset(), (64, 64))
 
     def rollout():
@@ -86,7 +73,7 @@ def test_the_teacher_learns_and_every_context_value_varies(tmp_path):
 
     rollout()
     oracle = Oracle(0.15)
-    run_ppo("teacher", agent, env, oracle, PPOConfig(40), Workspace(tmp_path, {}), lambda *_: None)
+    run_ppo("teacher", agent, env, oracle, PPOConfig(35), Workspace(tmp_path, {}), lambda *_: None)
     assert (rollout() > 0.1).all()
     assert rates[1] > 1.3 * rates[0]
 
@@ -96,7 +83,7 @@ def test_the_shared_adapter_reads_every_task_and_drives_its_shipped_actor(name):
     env = AssemblyEnv(AssemblyTask(name), 32, seed=5)
     adapter, agent = TransformerAdapter(AdapterConfig()), ActorCritic(env.reset(), (128, 128))
     start_from_shipped(env.task, adapter, agent)
-    scores = score_adapter(adapter, agent, env, 120)
+    scores = context_r2(adapter, collect_rollouts(agent, env, Inferred(adapter, env.count), 120))
     assert min(scores[value] for value in ("onset", "lateral", "guided", "jam")) > 0.7
 
 

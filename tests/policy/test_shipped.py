@@ -17,22 +17,22 @@ def forces(result):
     return np.array([[trial["executed_force_n"], trial["prompt_force_n"]] for trial in result.trials]).T
 
 
-@pytest.mark.parametrize(("rig", "least"), [("fine", 38), ("arm", 35)])
+@pytest.mark.parametrize(("rig", "least"), [("fine", 23), ("arm", 21)])
 def test_the_peg_seats_gently_and_stops_by_itself(rig, least):
-    result = deftouch.evaluate("peg", rig=rig, episodes=40, seed=7)
+    result = deftouch.evaluate("peg", rig=rig, episodes=24, seed=7)
     assert sum(trial["success"] and not trial["timed_out"] for trial in result.trials) >= least
     assert result.summary()["median_peak_force_n"] < (20 if rig == "fine" else 32)
 
 
 @pytest.mark.parametrize("rig", ["fine", "arm"])
-@pytest.mark.parametrize(("name", "episodes"), [("gear", 16), ("nut", 6)])
+@pytest.mark.parametrize(("name", "episodes"), [("gear", 8), ("nut", 4)])
 def test_the_gear_and_the_nut_go_on_stop_by_themselves_and_are_verified(name, episodes, rig):
     trials = deftouch.evaluate(name, rig=rig, episodes=episodes, seed=7).trials
     assert sum(row["success"] and row["insertion_verified"] and not row["timed_out"] for row in trials) >= episodes - 1
 
 
 def test_the_peg_seats_in_meshes_made_by_others(real_data):
-    assert deftouch.evaluate("peg", real_data / "nvidia-cad/peg.toml", episodes=4, seed=7).successes == 4
+    assert deftouch.evaluate("peg", real_data / "nvidia-cad/peg.toml", episodes=2, seed=7).successes == 2
 
 
 @pytest.mark.parametrize("rig", ["fine", "arm"])

@@ -213,7 +213,7 @@ def test_a_peg_that_would_fall_through_its_hole_is_refused_before_any_training(p
 
 
 def test_a_bundle_keeps_its_cad_and_never_resumes_on_other_cad(part_file, tmp_path):
-    deftouch.train_assembly(part_file(), tmp_path / "run", preset="smoke")
+    deftouch.train_assembly(part_file(), tmp_path / "run", preset="smoke", trials=0)
     with pytest.raises(DeftouchError, match="another CAD file"):
         deftouch.train_assembly(part_file(turned(np.multiply(PEG, [0.99, 1]))), tmp_path / "run", preset="smoke")
     (tmp_path / "peg.stl").unlink()

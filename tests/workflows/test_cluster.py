@@ -115,9 +115,9 @@ def test_training_gives_the_same_weights_although_its_worker_dies(nodes, tmp_pat
             later.append(os.kill(*nodes.busy_workers("Trainer"), 9))
 
     words = [sys.executable, "-m", "deftouch", "train", "assembly", "pin.toml", "--preset", "smoke", "--out", "here"]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL):
+    with subprocess.Popen([*words, "--trials", "0"], stdout=subprocess.DEVNULL):
         contract = deftouch.train_assembly(
-            "pin.toml", "there", preset="smoke", cluster=nodes.address, progress=kill_once
+            "pin.toml", "there", preset="smoke", trials=0, cluster=nodes.address, progress=kill_once
         )
     assert "teacher" not in later[later.index("cluster") :]
     assert contents(Path("there"), "*.*") == contents(Path("here"), "*.*")

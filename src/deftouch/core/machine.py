@@ -32,6 +32,7 @@ def source_digest() -> str:
     return digest(sorted(Path(__file__).parents[1].rglob("*.py")))
 
 
+@cache
 def commit() -> str | None:
     """Of the checkout that this code runs from, if it runs from one. Only changed source makes it dirty."""
     root = Path(__file__).parents[3]

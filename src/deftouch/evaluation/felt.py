@@ -47,6 +47,8 @@ class Felt:
         position, yaw, force, closed = rows[:, :3], rows[:, 3], rows[:, 4], rows[:, 5] > 0.5
         if task == "turn":
             return self._turning(wrap_angle(np.diff(yaw)) * closed[1:], force[1:], prompt)
+        if task not in ("wipe", "plug"):
+            return {"cause": "not_judged"}
         if not (contacts := long_runs(force, self._period)):
             return {"cause": "no_contact"}
         return (

@@ -41,7 +41,7 @@ class AssemblyPolicy(Assembling):
 
     def reset(self, count: int) -> None:
         if self.context == "true" and self._given_context is None:
-            raise DeftouchError("A teacher needs the simulator's true context, so only `eval` can run it.")
+            raise DeftouchError("A teacher needs the simulator's true context, so only a plain `eval` can run it.")
         width = self._settings.get("memory", 0)
         self._memory = {"memory": np.zeros((2, count, width), np.float32)} if width else {}
         self._interface = AssemblyInterface(self.action_space, self.contract.control, count)

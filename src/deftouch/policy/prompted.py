@@ -19,7 +19,7 @@ from deftouch.control.prompted import (
 from deftouch.control.senses import nominal_opening
 from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode
-from deftouch.core.errors import DeftouchError
+from deftouch.core.errors import DeftouchError, PromptError
 from deftouch.core.pose import Pose
 from deftouch.core.signals import TACTILE_SHAPE, Action, Observation
 from deftouch.policy.bundle import Bundle
@@ -111,6 +111,8 @@ class PromptedPolicy(Planning):
         return self._planner.run(None, inputs | {"prompt": self._batch_tokens})
 
     def _encode(self, recording: Episode, prompt: Prompt) -> Array:
+        if not self._settings["sampling"].get("contact", True) and "position" not in prompt.frames:
+            raise PromptError("This policy reads its prompt's motion alone, so it needs one that deftouch recorded.")
         if self.contract.task == "turn" and not self.senses.opening:  # It has only met turns as logs give them.
             prompt = as_logged(prompt, "turn")
         inputs = reference_inputs(self.senses.of_prompt(prompt), **self._settings["sampling"])

@@ -23,7 +23,17 @@ SHAPES = {
     "fingertip_wrench": (2, 6),
     "tactile": (2, *TACTILE_SHAPE),
 }
-_PROMPT_STREAMS = ("wrench", "pose", "position", "opening", "fingertip_wrench", "tactile_mm", "tactile")
+_PROMPT_STREAMS = (
+    "wrench",
+    "pose",
+    "position",
+    "command",
+    "grip",
+    "opening",
+    "fingertip_wrench",
+    "tactile_mm",
+    "tactile",
+)
 
 
 def pack(message: dict[str, Any]) -> bytes:

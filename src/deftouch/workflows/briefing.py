@@ -38,6 +38,8 @@ class Briefing:
     start: Pose
     """In the target's frame."""
     prompt: Prompt | None
+    keeps_to_prompt: bool = True
+    """Some baselines cannot tell how hard their prompt pressed, or how hard they press."""
 
     @classmethod
     def of(
@@ -51,7 +53,10 @@ class Briefing:
         stated = [limits, robot.limits, *([contract.control.limits] if contract else [])]
         limits = replace(limits, force=min(one.force for one in stated), speed=min(one.speed for one in stated))  # type: ignore[attr-defined]
         place = Pose.at([start[0], start[1], max(start[2], LEAST_START_HEIGHT)])
-        return cls(task, replace(task.control, limits=limits), target, place, prompt)
+        settings = {} if contract is None else contract.made_by.get("settings", {})
+        keeps = settings.get("prompt_contact", True) and settings.get("online_contact", True)
+        keeps &= settings.get("runs_as") != "dp-ft"
+        return cls(task, replace(task.control, limits=limits), target, place, prompt, keeps)
 
     @property
     def threaded(self) -> bool:
@@ -128,7 +133,7 @@ class Briefing:
         if isinstance(self.task, AssemblyTask):
             hardest = min(self.task.action_space.push_reach * self.control.gains.stiffness, limit)
             return f"about {self.expected_force:.0f} N, and with up to {hardest:.0f} N if it must"
-        if self.prompt is None:
+        if self.prompt is None or not self.keeps_to_prompt:
             return f"anything up to {limit:g} N"
         return f"{self.prompt.force.mean():.1f} N on average, and {self.expected_force:.1f} N at its hardest"
 

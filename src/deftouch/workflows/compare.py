@@ -9,17 +9,23 @@ from deftouch.evaluation.comparison import MEASURES, Evaluation, compare_to
 from deftouch.evaluation.results import Result
 from deftouch.report.comparison import write_comparison
 
+Source = Result | str | Path
 
-def compare(results: Sequence[str | Path] | Mapping[str, Result], out: str | Path | None = None) -> dict[str, Any]:
-    """`results` are what `eval` or `run` wrote, or what `evaluate` returned, by name. `out` gets the page and more."""
+
+def compare(results: Sequence[Source] | Mapping[str, Source], out: str | Path | None = None) -> dict[str, Any]:
+    """`results` are what `eval` or `run` wrote, or what `evaluate` returned. `out` gets the page and its files."""
     if isinstance(results, str | Path) or len(results) < 2:
         raise DeftouchError(
             "A comparison needs two or more evaluations. The first is what the others are held against."
         )
-    if isinstance(results, Mapping):
-        base, *others = (Evaluation.of(name, result.summary()) for name, result in results.items())
-    else:
-        base, *others = (Evaluation.read(Path(source)) for source in results)
+    if not isinstance(results, Mapping):
+        names = [f"result {at + 1}" if isinstance(one, Result) else str(one) for at, one in enumerate(results)]
+    base, *others = (
+        Evaluation.of(name, one.summary())
+        if isinstance(one, Result)
+        else Evaluation.read(Path(one))._replace(name=name)
+        for name, one in (results.items() if isinstance(results, Mapping) else zip(names, results, strict=True))
+    )
     found = [compare_to(base, other) for other in others]
     comparison = {
         "base": base.name,

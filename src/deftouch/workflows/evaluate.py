@@ -109,7 +109,7 @@ def evaluate(
             notes.append("No prompt was given, so each object has four scripted demonstrations as its prompts.")
             references, outside = scripted_prompts(runner, plan)
             if outside:
-                every = outside + len(references)
+                every = len(references)
                 notes.append(f"{outside} of the {every} lie outside what the policy was trained on, and are not used.")
             runner = runner.prompted([_without_fingertips(one) for one in references] if wrist_only else references)
         prompts = runner.prompts
@@ -123,7 +123,8 @@ def evaluate(
     if ablate == "true_context":
         notes.append("The policy is given the simulator's true context, which no robot has.")
     runner = _ablated(runner, ablate, wrist_only)
-    chosen.time_limit = time_limit_s or chosen.time_limit  # Only now, since scripted prompts need their full time.
+    if time_limit_s is not None:
+        chosen.time_limit = time_limit_s  # Only now, since scripted prompts need their full time.
     if out is not None:
         # Find out that it cannot be written before the trials, not after them.
         Path(out).mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """What `eval`, `run` and `serve` all settle first: the policy, its prompt and its task."""
 
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 from deftouch.core.episode import Episode
@@ -45,11 +46,13 @@ def instructed(policy: Policy, instruction: str | None, chunk_steps: int | None)
 
 
 def scripted_prompts(policy: Prompted, plan: Plan) -> tuple[list[Episode], int]:
-    """Those that it can follow, and how many it cannot."""
+    """One that it cannot follow gives its place to another of the same object, if there is one. Those are counted."""
     every = scripted_references(plan)
-    if not (references := policy.followable(every)):
+    if not (accepted := policy.followable(every)):
         raise DeftouchError("No scripted prompt lies within what this policy was trained on. Give --prompt.")
-    return references, len(every) - len(references)
+    objects = len(plan.objects)
+    pools = [cycle(policy.followable(every[first::objects]) or accepted) for first in range(objects)]
+    return [next(pools[index % objects]) for index in range(len(every))], len(every) - len(accepted)
 
 
 def task_for(policy: Policy, name_or_part: str | Path | None, fault: str | None = None) -> Task:

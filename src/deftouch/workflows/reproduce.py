@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -43,12 +44,11 @@ def reproduce(
         raise DeftouchError(
             f"{cell_path(out, changed[0])} was made with other settings. Remove it, or choose a new folder."
         )
-    to_run, ran = [cell for cell in chosen if cell.name not in kept], []
-    for done, cell in enumerate(() if dry_run else to_run):
+    to_run = [] if dry_run else [cell for cell in chosen if cell.name not in kept]
+    for done, cell in enumerate(to_run):
         progress("cells", done, len(to_run), cell.name)
-        if not cell_path(out, cell.name).exists():  # Another process may share the folder.
+        with _alone_in(out):
             _run(cell, paper, out, quick, progress)
-            ran.append(cell.name)
         progress("cells", done + 1, len(to_run))
     kept = read_cells(out)
     return {
@@ -56,7 +56,7 @@ def reproduce(
         "quick": quick,
         "cells": len(cells),
         "done": (done := sum(cell.name in kept for cell in cells)),
-        "ran": ran,
+        "ran": [cell.name for cell in to_run],
         "to_run": [cell.name for cell in chosen if cell.name not in kept],
         "report": None if dry_run else str(write_reproduction(paper, out, done=done, total=len(cells), quick=quick)),
     }
@@ -71,6 +71,18 @@ def _chosen(cells: list[Cell], only: Sequence[str]) -> list[Cell]:
             tables = ", ".join(dict.fromkeys(cell.name.split("/")[0] for cell in cells))
             raise DeftouchError(f"No cell is named by {row!r}. Names start with {tables}; --dry-run lists them all.")
     return [cell for cell in cells if not only or any(matches(cell, row) for row in only)]
+
+
+@contextmanager
+def _alone_in(out: Path) -> Iterator[None]:
+    """Two processes would train into the same folders."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(out / "work/.lock", timeout=0):
+            yield
+    except Timeout as error:
+        raise DeftouchError(f"Another `reproduce` is running in {out}. Wait for it, or choose a new folder.") from error
 
 
 def _run(cell: Cell, paper: str, out: Path, quick: bool, progress: Progress) -> None:

@@ -141,6 +141,8 @@ def train_prompt(
     """
     require_range("seed", seed, 0, MAX_SEED)
     require_range("trials", trials or 0, 0, MAX_EPISODES)
+    if start is not None and method == "no-pretraining":
+        raise DeftouchError("--from would give it a pretrained encoder. Leave it out, or choose another method.")
     first, sighted = _prompted_bundle(start), _prompted_bundle(sight_from)
     if sighted is not None and sighted.contract.execution.get("vision") is None:
         raise DeftouchError(f"{sight_from} was trained without cameras, so it has no locator to give.")

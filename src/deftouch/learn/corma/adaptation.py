@@ -32,6 +32,8 @@ class AdaptationConfig:
     updates_per_round: int = 600
     batch_sequences: int = 32
     learning_rate: float = 8e-3
+    muon: bool = True
+    """Without it, AdamW moves every weight."""
     nce_weight: float = 0.01
     """From the paper."""
     nce_temperature: float = 0.1
@@ -120,7 +122,7 @@ def fit_adapter(
     progress: Progress,
 ) -> None:
     """`gather` is told how many updates are done, and gives all the data for the next round."""
-    optimizer = Muon(adapter, adapter.inner_matrices(), config.learning_rate, weight_decay=0.01)
+    optimizer = Muon(adapter, adapter.inner_matrices() if config.muon else [], config.learning_rate, weight_decay=0.01)
     total = config.rounds * config.updates_per_round
     for start in range(workspace.restore(stage, adapter, optimizer), total, config.updates_per_round):
         progress(stage, start, total, "collecting rollouts")

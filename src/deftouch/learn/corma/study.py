@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import load_file, save
 
 from deftouch.core.arrays import principal_components
+from deftouch.core.machine import digest
 from deftouch.core.progress import Progress
 from deftouch.data.staging import replace_bytes
 from deftouch.learn.corma.adaptation import Rollouts, fit_adapter, joined
@@ -21,10 +22,10 @@ from deftouch.learn.corma.scores import estimate_all, fidelity, regime_accuracy
 from deftouch.learn.corma.shared import Trained
 from deftouch.learn.device import on_device
 from deftouch.learn.workspace import Workspace
-from deftouch.policy.bundle import SHIPPED, Bundle
+from deftouch.policy.bundle import SHIPPED, WEIGHTS_FILE, Bundle
 
 DRIVERS = ("teacher", "deployed")
-"""A shipped actor that is given the true context, as in the paper, and one that is given its adapter's estimates."""
+"""A shipped actor that is given the true context, as in the paper, and one as it ships, with its own adapter."""
 TRAINING_SEED, VALIDATION_SEED = 1, 2027
 DRAWN_POINTS = 300
 
@@ -96,7 +97,8 @@ class AdapterStudy:
         )
 
     def _rollouts(self, task: str, driver: str, seed: int, count: int) -> Rollouts:
-        if not (path := self._store / f"{task}-{driver}-{seed}-{count}.safetensors").exists():
+        weights = digest([SHIPPED / task / WEIGHTS_FILE])[:8]
+        if not (path := self._store / f"{task}-{weights}-{driver}-{seed}-{count}.safetensors").exists():
             self._progress("rollouts", 0, 1, f"{task}, {driver}")
             torch.manual_seed(seed)
             context = Oracle(CormaConfig.teacher_context_noise) if driver == "teacher" else None

@@ -30,19 +30,25 @@ ADAPTERS = {
     "actions-only": ("Actions only", None),
 }
 """Each one's name, and the paper's R^2 on each pair."""
+PAPER_MEANS = {
+    "rma": (0.4336, 0.6411, 0.6307, 0.5664),
+    "transformer-mse": (0.8688, 0.9313, 0.9151, 0.1312),
+    "corma": (0.8792, 0.9369, 0.9215, 0.1208),
+}
 TABLE_4 = {
-    "corma": ("Ours: 64 wide, InfoNCE 0.01 at 0.1", "0.904 (D2)"),
-    "width-32": ("32 wide", "0.664 (C1, its small one)"),
+    "corma": ("Ours: 64 wide, InfoNCE 0.01 at 0.1", "0.664 (C1: this size)"),
+    "width-32": ("32 wide", ""),
     "width-128": ("128 wide", ""),
-    "width-256": ("256 wide, 4 layers", "0.815 (C2, its large one)"),
-    "dropout": ("Dropout 0.1", "0.766 (D9)"),
+    "width-256": ("256 wide, 4 layers", "0.904 (D2)"),
+    "dropout": ("Dropout 0.1", "0.766 (D9: large)"),
     "smoothness": ("Smoothness 0.05", "0.678 (A4)"),
     "transformer-mse": ("No InfoNCE", "0.745 (A2)"),
-    "nce-0.05": ("InfoNCE 0.05", "0.812 (D3)"),
-    "nce-0.2": ("InfoNCE 0.2", "0.789 (D4)"),
-    "nce-0.5": ("InfoNCE 0.5", "0.764 (D6)"),
-    "temperature-0.05": ("Temperature 0.05", "0.849 (D7)"),
-    "temperature-0.5": ("Temperature 0.5", "0.856 (D8)"),
+    "nce-0.05": ("InfoNCE 0.05", "0.812 (D3: large)"),
+    "nce-0.2": ("InfoNCE 0.2", "0.789 (D4: large)"),
+    "nce-0.5": ("InfoNCE 0.5", "0.764 (D6: large)"),
+    "temperature-0.05": ("Temperature 0.05", "0.849 (D7: large, InfoNCE 0.1)"),
+    "temperature-0.5": ("Temperature 0.5", "0.856 (D8: large, InfoNCE 0.1)"),
+    "adamw": ("AdamW in place of Muon", ""),
 }
 SCORES = {"r2": "R²", "pearson": "Pearson", "cosine": "Cosine", "mse": "MSE"}
 
@@ -150,17 +156,23 @@ def _adapters(results: Results) -> Table:
                 ]
             )
         means = _scores(*(_over_pairs(results, method, driver) for driver in ("teacher", "deployed")))
-        rows.append(["", "Mean", *means, f"{np.mean(paper):.3f}" if paper else ""])
-    header = ["Adapter", "Tasks", *SCORES.values(), "R², deployed", "Paper's R²"]
+        rows.append(["", "Mean", *means, ""])
+        if method in PAPER_MEANS:
+            rows.append(["", "Paper's mean", *(f"{value:.3f}" for value in PAPER_MEANS[method]), "", ""])
+    header = ["Adapter", "Tasks", *SCORES.values(), "R², no oracle", "Paper's R²"]
     return Table("Tables 2 and 5: inferring the context", header, rows)
 
 
 def _values(results: Results) -> Table:
     rows = [
-        [title, driver, *(number(_over_pairs(results, method, driver), name, 2) for name in CONTEXT_NAMES)]
+        [
+            title,
+            "true context" if driver == "teacher" else "no oracle",
+            *(number(_over_pairs(results, method, driver), name, 2) for name in CONTEXT_NAMES),
+        ]
         for (method, (title, _)), driver in product(ADAPTERS.items(), ("teacher", "deployed"))
     ]
-    return Table("R² of each value, over the three pairs", ["Adapter", "Rollouts", *CONTEXT_NAMES], rows)
+    return Table("R² of each value, over the three pairs", ["Adapter", "Actor has", *CONTEXT_NAMES], rows)
 
 
 def _settings(results: Results) -> Table:
@@ -168,7 +180,7 @@ def _settings(results: Results) -> Table:
     for method, (title, paper) in TABLE_4.items():
         found = results.get(f"table-5/{PAIRS[0]}/{method}" if method in ADAPTERS else f"table-4/{method}", {})
         rows.append([title, *_scores(found.get("teacher"), found.get("deployed")), paper])
-    header = ["Setting", *SCORES.values(), "R², deployed", "Paper's nearest R²"]
+    header = ["Setting", *SCORES.values(), "R², no oracle", "Paper's nearest R²"]
     return Table(f"Table 4: settings, on {PAIRS[0]}", header, rows)
 
 
@@ -191,5 +203,5 @@ def _transfer(results: Results) -> Table:
         for name, found in sorted(results.items(), key=lambda item: len(item[0].split("+")))
         if name.startswith("transfer/")
     ]
-    header = ["Adapter trained on", "Tried on", "R²", "R², deployed", "Successes, fine"]
+    header = ["Adapter trained on", "Tried on", "R²", "R², no oracle", "Successes, fine"]
     return Table("One adapter for every task, and adapters on a task that they never saw", header, rows)

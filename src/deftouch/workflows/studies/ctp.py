@@ -9,6 +9,7 @@ import numpy as np
 from deftouch.contact.stroke import over_normalised_time
 from deftouch.core.arrays import Array, principal_components
 from deftouch.evaluation.protocol import Plan, scripted_references
+from deftouch.evaluation.results import Result
 from deftouch.report.papers.ctp import ABLATIONS, GRADED, HEIGHTS_MM, LEVELS_N, TABLE_1, TASKS
 from deftouch.sim.demonstrators.behaviours import Behaviour
 from deftouch.sim.scenes import Conditions
@@ -18,32 +19,37 @@ from deftouch.workflows.load import load
 from deftouch.workflows.studies.bench import SEED, Bench, Cell, condensed
 
 DEMONSTRATIONS, QUICK_DEMONSTRATIONS = 600, 16
-TRIALS, QUICK_TRIALS = 144, 3
-"""For each task. The three together give an interval of 5 points either way, at the widest."""
+TRIALS, QUICK_TRIALS = 36, 3
+"""Of a round, as in the paper. Each round has its own twelve references, since some methods lean hard on theirs."""
+ROUNDS = 4
+"""Over three tasks, these give an interval of 5 points either way, at the widest."""
 PROFILE_POINTS = 40
 DRAWN_SEEDS = 5
 
 
 def cells(quick: bool) -> Iterator[Cell]:
-    trials = QUICK_TRIALS if quick else TRIALS
+    rounds = 1 if quick else ROUNDS
     shared = {"demonstrations": QUICK_DEMONSTRATIONS if quick else DEMONSTRATIONS, "seed": SEED}
+    trials = shared | {"episodes": QUICK_TRIALS if quick else TRIALS}
     for task, (method, rig) in product(TASKS, TABLE_1):
-        settings = {"task": task, "method": method, "rig": rig, "cameras": True, "episodes": trials}
-        yield Cell(f"table-1/{task}/{method}/{rig}", _success, settings | shared)
+        settings = {"task": task, "method": method, "rig": rig, "cameras": True, "rounds": rounds}
+        yield Cell(f"table-1/{task}/{method}/{rig}", _success, settings | trials)
     for task in ("wipe", "turn"):
         yield Cell(f"figure-5/{task}/ctp", _embeddings, {"task": task} | shared)
     for policy, level in product(GRADED, LEVELS_N):
-        settings = {"policy": policy, "force_n": LEVELS_N[level], "episodes": max(trials // 4, QUICK_TRIALS)}
-        yield Cell(f"figure-6/{policy}/{level}", _profiles, settings | shared)
+        settings = {"policy": policy, "force_n": LEVELS_N[level]}
+        yield Cell(f"figure-6/{policy}/{level}", _profiles, settings | trials)
     for method, (height, offset) in product(ABLATIONS, HEIGHTS_MM.items()):
-        settings = {"task": "wipe", "method": method, "height_offset_mm": offset}
-        yield Cell(
-            f"table-2/{method}/{height}", _success, settings | {"episodes": max(trials // 2, QUICK_TRIALS)} | shared
-        )
+        settings = {"task": "wipe", "method": method, "height_offset_mm": offset, "rounds": max(rounds // 2, 1)}
+        yield Cell(f"table-2/{method}/{height}", _success, settings | trials)
 
 
-def _success(bench: Bench, task: str, method: str, demonstrations: int, **options: Any) -> dict[str, Any]:
-    return condensed(bench.evaluate(bench.prompted(task, method, demonstrations), **options))
+def _success(
+    bench: Bench, task: str, method: str, demonstrations: int, rounds: int, seed: int, **options: Any
+) -> dict[str, Any]:
+    policy = bench.prompted(task, method, demonstrations)
+    results = [bench.evaluate(policy, seed=seed + offset, **options) for offset in range(rounds)]
+    return condensed(Result([trial for result in results for trial in result.trials], {}))
 
 
 def _embeddings(bench: Bench, task: str, demonstrations: int, seed: int) -> dict[str, Any]:

@@ -1,0 +1,51 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import deftouch
+from deftouch.cli.main import main
+
+RESULTS = Path(__file__).parents[2] / "results"
+
+
+def test_a_cell_is_run_once_and_says_how_it_was_made(tmp_path, drawn):
+    def stop(stage, done, *_):
+        if (stage, done) == ("cells", 1):
+            raise KeyboardInterrupt
+
+    only = ["table-5/peg+gear/rma", "appendix/peg+gear"]
+    with pytest.raises(KeyboardInterrupt):
+        deftouch.reproduce("corma", tmp_path, quick=True, only=only, progress=stop)
+    found = deftouch.reproduce("corma", tmp_path, quick=True, only=only)
+    assert (found["ran"], found["done"]) == (only[1:], 2)
+    cell = json.loads((path := tmp_path / "cells/table-5_peg+gear_rma.json").read_text())
+    assert cell.keys() >= {"seed", "commit"}
+    page = drawn(found["report"])
+    assert (f"{cell['result']['teacher']['r2']:.3f}" in page, page.count("<svg")) == (True, 2)
+
+    path.unlink()
+    shutil.rmtree(tmp_path / "work")
+    assert main(cell["command"].replace("DIR", str(tmp_path)).split()[1:]) == 0
+    assert json.loads(path.read_text())["result"] == cell["result"]
+    with pytest.raises(deftouch.DeftouchError, match="another size"):
+        deftouch.reproduce("corma", tmp_path)
+    path.write_text("{")
+    with pytest.raises(deftouch.DeftouchError, match="is damaged"):
+        deftouch.reproduce("corma", tmp_path, quick=True)
+
+
+def test_a_prompted_cell_names_the_commands_behind_it(tmp_path):
+    deftouch.reproduce("ctp", tmp_path, quick=True, only="turn/replay/fine")
+    cell = json.loads((tmp_path / "cells/table-1_turn_replay_fine.json").read_text())
+    assert [step["command"].split()[1] for step in cell["steps"]] == ["collect", "train", "eval"]
+    assert len(cell["result"]["outcomes"]) == cell["settings"]["episodes"]
+
+
+@pytest.mark.parametrize("paper", ["corma", "ctp"])
+def test_a_dry_run_writes_nothing_and_the_kept_cells_have_todays_settings(paper, tmp_path):
+    found = deftouch.reproduce(paper, tmp_path / "new", dry_run=True)
+    assert (len(set(found["to_run"])), list(tmp_path.iterdir())) == (found["cells"], [])
+    kept = deftouch.reproduce(paper, RESULTS / paper, dry_run=True)
+    assert kept["done"] == len(list(RESULTS.glob(f"{paper}/cells/*.json")))
