@@ -77,7 +77,7 @@ def test_muon_moves_as_torchs_own_does_and_leaves_the_rest_to_adamw():
     theirs.load_state_dict(ours.state_dict())
     first = [weight.clone() for weight in ours.parameters()]
     optimizers = [
-        Muon(ours, [layer.weight for layer in ours], 0.01, 0.1),
+        Muon(ours.parameters(), [layer.weight for layer in ours], lr=0.01, weight_decay=0.1),
         torch.optim.Muon([layer.weight for layer in theirs], 0.01, 0.1, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW([layer.bias for layer in theirs], 0.01, weight_decay=0.1),
     ]

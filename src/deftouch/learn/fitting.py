@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from deftouch.core.progress import Progress
 from deftouch.learn.device import mixed_precision, moved, on_device
+from deftouch.learn.muon import Muon
 from deftouch.learn.optimise import descend, warm_cosine
 from deftouch.learn.workspace import Workspace
 
 CHECKPOINT_EVERY = 500
+MUON_SIZES = range(9, 193)
+"""Of a matrix's shorter side. On a CPU, a larger one takes longer to orthogonalise than the steps that it saves."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Fitter:
         total: int,
         *,
         exact: bool = False,
+        muon: bool = False,
     ) -> None:
         """`rates` gives the learning rate of each part of `module` that is trained. `losses` takes what `draw` gives.
 
@@ -40,7 +43,9 @@ class Fitter:
         """
         with on_device(module) as device:
             groups = [{"params": list(part.parameters()), "lr": rate} for part, rate in rates.items()]
-            optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=self.weight_decay, fused=True)
+            layers = [one for part in rates for one in part.modules() if muon and isinstance(one, nn.Linear)]
+            matrices = [layer.weight for layer in layers if min(layer.weight.shape) in MUON_SIZES]
+            optimizer = Muon(groups, matrices, betas=(0.9, 0.98), weight_decay=self.weight_decay)
             for step in range(self.workspace.restore(stage, module, optimizer), total):
                 batch = moved(draw(np.random.default_rng(self.workspace.reseed(stage, step))), device)
                 with nullcontext() if exact else mixed_precision(device):

@@ -1,10 +1,11 @@
 """Muon (Jordan et al., 2024). Torch's own computes in bf16 alone, which takes five times as long on most laptops."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 MOMENTUM = 0.95
 QUINTIC, ITERATIONS = (3.4445, -4.7750, 2.0315), 5
@@ -25,25 +26,26 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.AdamW):
-    """Moves `matrices` along their orthogonalised momentum, and leaves the module's other weights to AdamW."""
+    """Moves `matrices` along their orthogonalised momentum, and leaves the other weights to AdamW."""
 
-    def __init__(self, module: nn.Module, matrices: list[Tensor], rate: float, weight_decay: float) -> None:
-        super().__init__(module.parameters(), rate, weight_decay=weight_decay, fused=True)
-        self._by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+    def __init__(self, weights: Iterable[Any], matrices: Iterable[Tensor], **adamw: Any) -> None:
+        super().__init__(weights, fused=True, **adamw)
         for matrix in matrices:
-            self._by_shape[matrix.shape].append(matrix)
             # AdamW loads no state that lacks a step.
             self.state[matrix] = {"step": torch.zeros(()), "momentum": torch.zeros_like(matrix)}
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
-        for shape, matrices in self._by_shape.items():
-            for matrix, move in zip(
-                matrices, orthogonalised(torch.stack([*map(self._look_ahead, matrices)])), strict=True
-            ):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.sub_(move, alpha=group["lr"] * ADAM_STEP_SIZE * max(shape) ** 0.5)
+        for group in self.param_groups:
+            by_shape = defaultdict(list)
+            for weight in group["params"]:
+                if weight.grad is not None and "momentum" in self.state[weight]:
+                    by_shape[weight.shape].append(weight)
+            for shape, matrices in by_shape.items():
+                moves = orthogonalised(torch.stack([*map(self._look_ahead, matrices)]))
+                for matrix, move in zip(matrices, moves, strict=True):
+                    matrix.mul_(1 - group["lr"] * group["weight_decay"])
+                    matrix.sub_(move, alpha=group["lr"] * ADAM_STEP_SIZE * max(shape) ** 0.5)
         super().step(closure)
 
     def _look_ahead(self, matrix: Tensor) -> Tensor:

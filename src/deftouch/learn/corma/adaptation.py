@@ -122,7 +122,8 @@ def fit_adapter(
     progress: Progress,
 ) -> None:
     """`gather` is told how many updates are done, and gives all the data for the next round."""
-    optimizer = Muon(adapter, adapter.inner_matrices() if config.muon else [], config.learning_rate, weight_decay=0.01)
+    matrices = adapter.inner_matrices() if config.muon else []
+    optimizer = Muon(adapter.parameters(), matrices, lr=config.learning_rate, weight_decay=0.01)
     total = config.rounds * config.updates_per_round
     for start in range(workspace.restore(stage, adapter, optimizer), total, config.updates_per_round):
         progress(stage, start, total, "collecting rollouts")

@@ -58,14 +58,16 @@ class CtpConfig:
     pretraining_steps: int = 400
     pretraining_batch: int = 24
     pretraining_rate: float = 2e-3
-    steps: int = 7000
-    least_steps: int = 2000
-    steps_per_episode: int = 6
+    steps: int = 4000
+    least_steps: int = 1500
+    steps_per_episode: int = 4
     """A small dataset gets fewer steps, down to `least_steps`, since more would only learn it by heart."""
     references_per_batch: int = 24
     windows_per_reference: int = 12
-    learning_rate: float = 2e-3
-    encoder_rate: float = 1e-3
+    muon: bool = True
+    """In the policy's stage. Without it, AdamW moves every weight."""
+    learning_rate: float = 2.5e-3
+    encoder_rate: float = 1.5e-3
     weight_decay: float = 0.02
     tuning_steps: int = 100
     tuning_rate: float = 1e-4
@@ -109,6 +111,7 @@ PAPER = CtpConfig(
     pretraining_rate=3e-4,
     references_per_batch=256,
     windows_per_reference=1,
+    muon=False,
     learning_rate=1e-4,
     encoder_rate=1e-5,
     weight_decay=1e-4,
@@ -129,8 +132,8 @@ PRESETS = {
         closing_trials=2,
     ),
 }
-DEFAULT_STEPS = {"turn": 4000, "plug": 6000}
-"""These have one level of force to learn, where wiping has a whole profile."""
+DEFAULT_STEPS = {"turn": 3000}
+"""It has one level of force to learn, where wiping has a whole profile."""
 
 
 def preset_for(name: str, task: str) -> CtpConfig:

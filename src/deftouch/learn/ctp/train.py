@@ -128,7 +128,7 @@ def _fit(model: CtpModel, decoder: PromptDecoder, data: Demonstrations, config: 
         model.planner: config.learning_rate,
         model.force_head: config.learning_rate,
     }
-    fitter.fit("policy", model, rates, partial(data.batch, data.training), model.losses, steps)
+    fitter.fit("policy", model, rates, partial(data.batch, data.training), model.losses, steps, muon=config.muon)
 
 
 def first_model(config: CtpConfig, start: Path | None) -> CtpModel:
