@@ -18,14 +18,11 @@ def compare(results: Sequence[Source] | Mapping[str, Source], out: str | Path | 
         raise DeftouchError(
             "A comparison needs two or more evaluations. The first is what the others are held against."
         )
-    if not isinstance(results, Mapping):
-        names = [f"result {at + 1}" if isinstance(one, Result) else str(one) for at, one in enumerate(results)]
-    base, *others = (
-        Evaluation.of(name, one.summary())
-        if isinstance(one, Result)
-        else Evaluation.read(Path(one))._replace(name=name)
-        for name, one in (results.items() if isinstance(results, Mapping) else zip(names, results, strict=True))
-    )
+    if isinstance(results, Mapping):
+        named = list(results.items())
+    else:
+        named = [(f"result {at}" if isinstance(one, Result) else str(one), one) for at, one in enumerate(results, 1)]
+    base, *others = (_evaluation(name, source) for name, source in named)
     found = [compare_to(base, other) for other in others]
     comparison = {
         "base": base.name,
@@ -34,3 +31,9 @@ def compare(results: Sequence[Source] | Mapping[str, Source], out: str | Path | 
         "notes": [note for _, notes in found for note in notes],
     }
     return comparison | {"files": [] if out is None else list(map(str, write_comparison(comparison, Path(out))))}
+
+
+def _evaluation(name: str, source: Source) -> Evaluation:
+    if isinstance(source, Result):
+        return Evaluation.of(name, source.summary())
+    return Evaluation.read(Path(source))._replace(name=name)
