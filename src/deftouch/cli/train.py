@@ -53,7 +53,7 @@ def assembly(
         seed: Chooses the scenes and the first weights.
         preset: adapt starts from the shipped adapter and policy, and is the default for a part file; scratch starts
             from nothing, and is the default otherwise; smoke checks the pipeline in seconds.
-        method: corma, or a baseline or ablation such as forge, teacher, rma or transformer-mse. docs/research.md
+        method: corma, or a baseline or ablation such as forge, teacher, rma or transformer-mse. docs/reference.md
             lists them all.
         trials: How many to close with, on each of fine and arm. By default 50.
         calibration: A file that `calibrate` wrote, whose ranges replace the usual ones.
@@ -93,7 +93,7 @@ def prompt(
         out: The folder that becomes the policy.
         seed: Chooses the batches and the first weights.
         preset: default; paper, for the paper's sizes, which takes days on a CPU; or smoke, to check the pipeline.
-        method: ctp, or a baseline or ablation such as dp-ft, bpp, replay or mean-pooling. docs/research.md lists
+        method: ctp, or a baseline or ablation such as dp-ft, bpp, replay or mean-pooling. docs/reference.md lists
             them all.
         trials: How many to close with, for each line of the held-out report. By default 36.
         start: A prompted policy to start from, such as wipe. It needs fewer demonstrations and less time.

@@ -1,4 +1,4 @@
-"""What a driver must do. docs/drivers.md has the guide, and `robots/conformance.py` tests a driver against it.
+"""What a driver must do. docs/robot.md has the guide, and `robots/conformance.py` tests a driver against it.
 
 Poses here have no batch axis. A constructor takes the keys of its table in the robot file, connects, and must move
 nothing. A fault is raised as `Stopped`; any other error counts as a fault of that device.

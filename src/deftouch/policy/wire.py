@@ -1,4 +1,4 @@
-"""openpi's messages, MessagePack maps with arrays in them, and what ours hold. docs/serve.md lists the keys."""
+"""openpi's messages, MessagePack maps with arrays in them, and what ours hold. docs/reference.md lists the keys."""
 
 from typing import Any
 

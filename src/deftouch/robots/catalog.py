@@ -104,7 +104,7 @@ def open_arm(spec: DeviceSpec, folder: Path) -> tuple[Arm, Any]:
     )
     if lacking := [name for name in wanted if not hasattr(driver, name)]:
         raise DeftouchError(
-            f"The driver {spec.driver} lacks {', '.join(lacking)}. docs/drivers.md says what an arm needs."
+            f"The driver {spec.driver} lacks {', '.join(lacking)}. docs/robot.md says what an arm needs."
         )
     require_range(f"The rate of the driver {spec.driver}, in Hz,", driver.rate, 50, 1000)
     if chain is None:

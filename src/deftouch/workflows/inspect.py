@@ -30,7 +30,7 @@ def inspect(
     mapping: MappingSource = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """A summary of each episode, and of each run of trials. With `out`, a page too. docs/inspect.md has the fields."""
+    """A summary of each episode, and of each run of trials. With `out`, a page too. docs/data.md has the fields."""
     recordings, page = Recordings(sources, rate, mapping, past_damage=True), InspectionPage()
     path = None if out is None else Path(out) / PAGE
     if path is not None:
