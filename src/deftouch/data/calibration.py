@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from deftouch.core.errors import DeftouchError, require_choice, require_range
+from deftouch.data.versions import stamped, unstamped
 
-FORMAT_VERSION = 1
 Range = tuple[float, float]
 SOFT_TASKS = {"wipe", "turn"}
 BOUNDS = {
@@ -43,27 +43,25 @@ class Ranges:
 
 
 def calibration_text(task: str, measured: dict[str, Any], ranges: Ranges) -> str:
-    lines = [f"format_version = {FORMAT_VERSION}", f"task = {json.dumps(task)}"]
+    lines = _assignments(stamped("calibration", {"task": task}))
     for name, table in (("measured", measured), ("ranges", ranges.as_table())):
-        lines += [
-            "",
-            f"[{name}]",
-            *(f"{key} = {json.dumps(value)}" for key, value in table.items() if value is not None),
-        ]
+        lines += ["", f"[{name}]", *_assignments(table)]
     return "\n".join(lines) + "\n"
 
 
 def read_calibration(path: str | Path) -> Ranges:
     try:
-        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        if table.get("format_version", 1) != FORMAT_VERSION or not isinstance(table.get("ranges"), dict):
-            raise DeftouchError(
-                f"It needs [ranges], and format_version {FORMAT_VERSION}. `deftouch calibrate` writes one."
-            )
+        table = unstamped("calibration", tomllib.loads(Path(path).read_text(encoding="utf-8-sig")), Path(path))
+        if not isinstance(table.get("ranges"), dict):
+            raise DeftouchError("It needs [ranges]. `deftouch calibrate` writes one.")
         if str(table.get("task")) in SOFT_TASKS:
             raise DeftouchError(
                 f"It was made for {table['task']}, whose friction is no part's. Calibrate on an assembly."
             )
         return Ranges.from_table(table["ranges"])
-    except (OSError, UnicodeError, tomllib.TOMLDecodeError, DeftouchError) as error:
+    except (OSError, ValueError, DeftouchError) as error:
         raise DeftouchError(f"Cannot use the calibration {path}: {error}") from error
+
+
+def _assignments(table: dict[str, Any]) -> list[str]:
+    return [f"{key} = {json.dumps(value)}" for key, value in table.items() if value is not None]

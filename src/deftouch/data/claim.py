@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from deftouch.core.errors import DeftouchError
+from deftouch.data.versions import read_stamped, stamped
 
 
 def require_empty(folder: Path) -> None:
@@ -19,8 +20,11 @@ def claim_folder(folder: Path, marker: str, settings: dict[str, Any]) -> None:
         if folder.is_file() or any(one not in (path, path.parent) for one in folder.rglob("*")):
             require_empty(folder)  # Otherwise it holds at most the start of a claim whose job was killed.
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(settings, indent=2), "utf-8")
+        path.write_text(json.dumps(stamped("claim", settings), indent=2), "utf-8")
         return
-    earlier = json.loads(path.read_bytes())
+    try:
+        earlier = read_stamped("claim", path)
+    except ValueError as error:
+        raise DeftouchError(f"{path} is damaged ({error}). Choose a new folder.") from error
     if changed := [key for key in earlier | settings if earlier.get(key) != settings.get(key)]:
         raise DeftouchError(f"{folder} holds work made with another {' and '.join(changed)}. Choose a new folder.")

@@ -16,6 +16,7 @@ from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.errors import NoForceError
 from deftouch.data.staging import replace_text
+from deftouch.data.versions import read_stamped, stamped
 
 JOURNAL = "journal.json"
 SUFFIX = ".arrows"
@@ -88,15 +89,16 @@ class Journal:
 
 
 def write_labels(folder: Path, labels: dict[str, Any]) -> None:
-    replace_text(folder / JOURNAL, json.dumps(labels))
+    replace_text(folder / JOURNAL, json.dumps(stamped("journal", labels)))
 
 
 def read_labels(folder: Path) -> dict[str, Any]:
-    return dict(json.loads((folder / JOURNAL).read_bytes()))
+    return read_stamped("journal", folder / JOURNAL)
 
 
 def read_journal(folder: Path) -> Episode:
     """All that reached the disk."""
+    labels = read_labels(folder)
     streams = {path.stem: stream for path in sorted(folder.glob(f"*{SUFFIX}")) if (stream := _read_stream(path))}
     if "wrench" not in streams:
         streams |= {
@@ -104,7 +106,7 @@ def read_journal(folder: Path) -> Episode:
         }
     if "wrench" not in streams:
         raise NoForceError(f"{folder} was cut off before any force was recorded.")
-    return Episode(streams, read_labels(folder))
+    return Episode(streams, labels)
 
 
 def cut_short(folder: Path) -> dict[str, Any]:

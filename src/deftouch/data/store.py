@@ -19,9 +19,9 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.signals import CAMERA_PREFIX
 from deftouch.data.journal import JOURNAL, cut_short, read_journal, remove_journal
 from deftouch.data.staging import replace_text, staged_folder
+from deftouch.data.versions import read_stamped, stamped
 from deftouch.data.video import is_video, read_video, write_video
 
-FORMAT_VERSION = 1
 MANIFEST = "episode.json"
 _STREAM_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
@@ -82,12 +82,7 @@ def load_episode(folder: Path, *, cameras: bool = True) -> Episode:
             recovered.labels.update(cut_short(folder))
             recovered.labels["warnings"] = ["Its recording was not finished. This is all that had reached the disk."]
             return recovered
-        manifest = json.loads(file.read_bytes())
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise DeftouchError(
-                f"{folder} has format version {manifest['format_version']}, and this deftouch reads up to "
-                f"{FORMAT_VERSION}. Upgrade deftouch."
-            )
+        manifest = read_stamped("episode", file)
         labels = dict(manifest["labels"])
         layouts = {name: (tuple(s["shape"]), np.dtype(s["dtype"])) for name, s in manifest["streams"].items()}
         check_stream_names(layouts)
@@ -144,7 +139,7 @@ def _manifest_text(episode: Episode) -> str:
         streams[name] = {"shape": stream.values.shape, "dtype": stream.values.dtype.name}
         streams[name] |= {"video": True} if _is_camera(name, stream) else {}
     try:
-        return json.dumps({"format_version": FORMAT_VERSION, "labels": episode.labels, "streams": streams}, indent=2)
+        return json.dumps(stamped("episode", {"labels": episode.labels, "streams": streams}), indent=2)
     except (TypeError, ValueError) as error:
         raise DeftouchError(f"Labels must be plain text, numbers, lists or dictionaries: {error}.") from error
 

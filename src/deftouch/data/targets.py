@@ -13,8 +13,8 @@ from deftouch.core.errors import DeftouchError, refusing_damage, require_choice
 from deftouch.core.pose import Pose
 from deftouch.data.robot_file import RobotSpec
 from deftouch.data.staging import replace_text
+from deftouch.data.versions import read_stamped, stamped
 
-FORMAT_VERSION = 1
 FROM_LOGS = "logs"
 """Names the target that a policy's training logs were made at."""
 LEAST_SIDE = 0.01
@@ -63,13 +63,12 @@ def save_target(robot: RobotSpec, name: str, target: Target) -> Path:
     path = target_path(robot, name)
     path.parent.mkdir(exist_ok=True)
     fields = {
-        "format_version": FORMAT_VERSION,
         "xyz_wxyz": target.pose.as_vector().tolist(),
         "tool_turn": target.tool_turn.tolist(),
         "size_m": target.size,
         "taught_with": _setup(robot),
     }
-    replace_text(path, json.dumps(fields, indent=2) + "\n")
+    replace_text(path, json.dumps(stamped("target", fields), indent=2) + "\n")
     return path
 
 
@@ -80,9 +79,7 @@ def load_target(robot: RobotSpec, name: str) -> Target:
     require_choice("target", name, taught)
     try:
         with refusing_damage("target"):
-            fields = json.loads(path.read_bytes())
-            if fields["format_version"] > FORMAT_VERSION:
-                raise DeftouchError("A newer deftouch wrote it. Upgrade this one.")
+            fields = read_stamped("target", path)
             if fields["taught_with"] != _setup(robot):
                 raise DeftouchError("It was taught with another arm or tool. Teach it again, with --replace.")
             pose, turn = np.array(fields["xyz_wxyz"], float).reshape(7), np.array(fields["tool_turn"], float)

@@ -1,6 +1,5 @@
 """Differences between evaluations. One seed gives every policy the same scenes, so their trials pair up."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deftouch.core.errors import DeftouchError
+from deftouch.data.versions import read_stamped
 from deftouch.evaluation.intervals import mean_difference, rate_difference
 from deftouch.evaluation.results import SUMMARY_FILE, force_error
 
@@ -46,7 +46,7 @@ class Evaluation(NamedTuple):
     def read(cls, source: Path) -> "Evaluation":
         path = source / SUMMARY_FILE if source.is_dir() else source
         try:
-            return cls.of(str(source), json.loads(path.read_bytes()))
+            return cls.of(str(source), read_stamped("summary", path))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DeftouchError(
                 f"{source} is not a folder that `eval --out` or `run` wrote, nor what their --json printed ({error!r})."

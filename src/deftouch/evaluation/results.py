@@ -13,6 +13,7 @@ import numpy as np
 from deftouch.core.episode import Episode
 from deftouch.data.staging import replace_text
 from deftouch.data.store import save_episode
+from deftouch.data.versions import stamped
 from deftouch.evaluation.intervals import wilson_interval
 
 SUMMARY_FILE = "summary.json"
@@ -65,7 +66,7 @@ class Result:
                 "doubts": dict(Counter(filter(None, self._column("doubt"))).most_common()),
                 "median_probe_time_s": float(np.median(self._column("probe_time_s"))),
             }
-        return summary | {"notes": self.notes, "trials": self.trials}
+        return stamped("summary", summary | {"notes": self.notes, "trials": self.trials})
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

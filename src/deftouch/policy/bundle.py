@@ -13,8 +13,8 @@ from deftouch.core.control_spec import ControlSpec
 from deftouch.core.errors import DeftouchError
 from deftouch.core.machine import core_count
 from deftouch.data.staging import replace_text
+from deftouch.data.versions import read_stamped, stamped
 
-FORMAT_VERSION = 1
 CONTRACT_FILE = "contract.json"
 WEIGHTS_FILE = "weights.safetensors"
 PART_FOLDER = "part"
@@ -50,9 +50,7 @@ class Contract:
 
     def write(self, folder: Path) -> None:
         """Write this last: a folder is a bundle once it has its contract."""
-        replace_text(
-            folder / CONTRACT_FILE, json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=2) + "\n"
-        )
+        replace_text(folder / CONTRACT_FILE, json.dumps(stamped("bundle", asdict(self)), indent=2) + "\n")
 
 
 @dataclass(frozen=True)
@@ -63,12 +61,7 @@ class Bundle:
     @classmethod
     def open(cls, folder: Path) -> Bundle:
         try:
-            fields = json.loads((folder / CONTRACT_FILE).read_bytes())
-            if (version := fields.pop("format_version")) > FORMAT_VERSION:
-                raise DeftouchError(
-                    f"{folder} is a bundle of format {version}; this deftouch reads up to {FORMAT_VERSION}. Upgrade it."
-                )
-            return cls(folder, Contract.from_dict(fields))
+            return cls(folder, Contract.from_dict(read_stamped("bundle", folder / CONTRACT_FILE)))
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise DeftouchError(f"{folder / CONTRACT_FILE} is not a readable contract: {error!r}") from error
 

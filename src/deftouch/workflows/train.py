@@ -16,6 +16,7 @@ from deftouch.data.calibration import Ranges, read_calibration
 from deftouch.data.mapping import MappingSource
 from deftouch.data.parts import Part
 from deftouch.data.read import Recordings, Sources
+from deftouch.data.versions import VERSION_KEY
 from deftouch.evaluation.held_out import CAMERA_LINES, LINES, Report, verdicts
 from deftouch.policy.backbone import Backbone, BackboneName
 from deftouch.policy.base import Prompted
@@ -237,7 +238,7 @@ def _closing_result(policy: Policy | Path, label: str, progress: Progress, **opt
         progress(f"{stage}: {label}", done, total, detail)
 
     summary = evaluate(policy, progress=show, **options).summary()
-    return {key: value for key, value in summary.items() if key not in ("policy", "trials")}
+    return {key: value for key, value in summary.items() if key not in (VERSION_KEY, "policy", "trials")}
 
 
 def _command(kind: str, inputs: Sequence[str | Path], **options: object) -> str:

@@ -19,6 +19,7 @@ from deftouch.data.blocks import require_loadable
 from deftouch.data.formats.arrays import array_table
 from deftouch.data.mapping import Mapping
 from deftouch.data.table import Block, Table
+from deftouch.data.versions import read_stamped
 from deftouch.data.video import decode_images, read_frames
 
 INFO, OURS = "meta/info.json", "meta/deftouch.json"
@@ -51,7 +52,7 @@ class _Dataset:
         if not re.match(r"v[23]\.", version):
             raise DeftouchError(f"It is a LeRobot dataset of version {version}, and versions 2 and 3 can be read.")
         self._features, self._fps = self._info["features"], float(self._info["fps"])
-        self._ours = json.loads((root / OURS).read_bytes()) if (root / OURS).is_file() else {}
+        self._ours = read_stamped("lerobot", root / OURS) if (root / OURS).is_file() else {}
         self._names = {key: names for key, one in self._features.items() if (names := _entry_names(one))}
 
     def tables(self, files: list[Path]) -> Iterator[Table]:

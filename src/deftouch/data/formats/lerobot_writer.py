@@ -14,6 +14,7 @@ from deftouch.core.errors import DeftouchError
 from deftouch.data.formats.lerobot import INFO, OURS
 from deftouch.data.formats.lerobot_frames import IMAGES, Frames, frames_of, natural_fps
 from deftouch.data.formats.lerobot_statistics import Statistics
+from deftouch.data.versions import stamped
 from deftouch.data.video import write_video
 
 CHUNK_SIZE = 1000
@@ -108,7 +109,7 @@ class LeRobotWriter:
             info |= {"total_videos": count * len(self._videos()), "total_chunks": -(-count // CHUNK_SIZE)}
             self._write_lines()
         statistics = {key: one.overall() for key, one in self._statistics.items()}
-        for name, content in ((INFO, info), ("meta/stats.json", statistics), (OURS, self._ours)):
+        for name, content in ((INFO, info), ("meta/stats.json", statistics), (OURS, stamped("lerobot", self._ours))):
             self._new_file(name).write_text(json.dumps(content, indent=2), "utf-8")
 
     def _write_tables(self) -> None:

@@ -1,6 +1,5 @@
 """Finished cells on the disk, and their counts in words."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
+from deftouch.data.versions import read_stamped
 from deftouch.evaluation.intervals import rate_difference, wilson_interval
 
 Results = dict[str, dict[str, Any]]
@@ -24,7 +24,7 @@ def read_cells(out: Path) -> dict[str, dict[str, Any]]:
     cells = {}
     for path in sorted(out.glob("cells/[!.]*.json")):
         try:
-            cell = json.loads(path.read_bytes())
+            cell = read_stamped("cell", path)
             cells[cell["cell"]] = cell
         except (ValueError, KeyError, TypeError) as error:
             raise DeftouchError(f"{path} is damaged. Remove it, and it will be run again.") from error
