@@ -73,3 +73,7 @@ class Press:
         force = observation.wrench[:, 2]
         below = np.outer(observation.pose.position[:, 2] - 0.005 - force / 1000, [0, 0, 1])
         return Action(Pose.at(below), grip=np.ones(self.count), done=force > 9.0)
+
+
+TASKS = {"button": Button}
+"""Its name, if this file is put in src/deftouch/sim/tasks/."""

@@ -126,7 +126,7 @@ def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
         ("eval wipe --task wipe.toml", "cannot do wipe"),
         ("eval peg --height-offset-mm 10", "height_offset_mm must be between"),
         ("eval peg --out press.csv/run", "press.csv"),
-        ("collect peg --out data", "Choose from: wipe"),
+        ("collect peg --out data", "Choose from: plug"),
         ("collect wipe --out mine", "already holds"),
         ("train assembly wipe --out run", "not an assembly task"),
         ("train assembly peg --out press.csv", "already holds"),

@@ -45,7 +45,7 @@ def test_a_file_as_windows_saves_it_is_read_into_si_units_and_our_tool_axes(tmp_
         ('driver = "xarm"\naddress', 'driver = "xarm"\nadress', "Did you mean address"),
         ('driver = "xarm"\naddress', 'driver = "xarm"\nrate_hz = "fast"\naddress', "must be a float"),
         ('driver = "xarm"\naddress', 'driver = "xarm"\nreal_time = false\naddress', "only with"),
-        ('driver = "xarm"\naddress', 'driver = "franka"\naddress', "Choose from: sim, xarm, ur, marvin"),
+        ('driver = "xarm"\naddress', 'driver = "franka"\naddress', "Choose from: marvin, sim, ur, xarm"),
         ('driver = "xarm"\naddress', 'driver = "no.such:Arm"\naddress', "PYTHONPATH"),
     ],
 )

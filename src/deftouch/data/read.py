@@ -5,16 +5,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
+from deftouch.core.discovery import declared
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, NoForceError
 from deftouch.core.progress import Progress, silent
+from deftouch.data import formats
 from deftouch.data.conventions import too_late, with_conventions
-from deftouch.data.formats.arrays import read_hdf5, read_npz
-from deftouch.data.formats.bags import read_bag
 from deftouch.data.formats.delimited import read_delimited
-from deftouch.data.formats.lerobot import INFO, read_lerobot, read_parquet
-from deftouch.data.formats.replay_buffer import read_zarr
-from deftouch.data.formats.workbook import read_workbook
 from deftouch.data.log import episodes_of
 from deftouch.data.mapping import Mapping, MappingSource, read_mapping
 from deftouch.data.staging import unfinished
@@ -23,22 +20,9 @@ from deftouch.data.table import Table
 
 Sources = str | Path | Sequence[str | Path]
 Reader = Callable[[Path, Mapping], Iterator[Table]]
-BY_SUFFIX: dict[str, Reader] = {
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".log"), read_delimited),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
-    **dict.fromkeys((".bag", ".db3", ".mcap"), read_bag),
-    **dict.fromkeys((".h5", ".hdf5"), read_hdf5),
-    ".npz": read_npz,
-    ".zarr.zip": read_zarr,
-    ".parquet": read_parquet,
-}
+BY_SUFFIX: dict[str, Reader] = declared("SUFFIXES", formats)
 """A file with any other name is read as delimited text, if it is asked for by name."""
-BY_MEMBER: dict[str, Reader] = {
-    INFO: read_lerobot,
-    "metadata.yaml": read_bag,
-    ".zgroup": read_zarr,
-    "zarr.json": read_zarr,
-}
+BY_MEMBER: dict[str, Reader] = declared("MEMBERS", formats)
 """Folders that are one recording, by a file that they hold."""
 _NOTE_SUFFIXES = (".txt", ".log")
 """Beside recordings of another kind, such a file that cannot be read is somebody's notes."""
@@ -159,9 +143,13 @@ class Recordings:
 
 
 def _reader_of(path: Path) -> Reader | None:
+    """The longest name that fits decides, so that `.ft.csv` can have another reader than `.csv`."""
     if path.is_dir():
-        return next((reader for member, reader in BY_MEMBER.items() if (path / member).is_file()), None)
-    return next((reader for suffix, reader in BY_SUFFIX.items() if path.name.lower().endswith(suffix)), None)
+        fitting = {member: reader for member, reader in BY_MEMBER.items() if (path / member).is_file()}
+    else:
+        name = path.name.lower()
+        fitting = {suffix: reader for suffix, reader in BY_SUFFIX.items() if name.endswith(suffix.lower())}
+    return fitting[max(fitting, key=len)] if fitting else None
 
 
 def _recordings_in(source: Path) -> list[Path]:

@@ -7,29 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from deftouch.core.devices import Arm, Stopped
+from deftouch.core.discovery import declared
 from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.data.robot_file import BUILT_IN, DeviceSpec, RobotSpec
+from deftouch.robots import drivers
 
-DRIVERS = {
-    "arms": {
-        "sim": "deftouch.sim.driver:SimulatedArm",
-        "xarm": "deftouch.robots.drivers.xarm:XArm",
-        "ur": "deftouch.robots.drivers.ur:UniversalRobot",
-        "marvin": "deftouch.robots.drivers.marvin:Marvin",
-    },
-    "force_sensors": {"ati": "deftouch.robots.drivers.ati:NetFT"},
-    "grippers": {
-        "xarm": "deftouch.robots.drivers.xarm:XArmGripper",
-        "robotiq": "deftouch.robots.drivers.robotiq:Robotiq",
-        "fixed": "deftouch.robots.drivers.fixed:FixedTool",
-    },
-    "cameras": {
-        "realsense": "deftouch.robots.drivers.cameras:RealSense",
-        "usb": "deftouch.robots.drivers.cameras:UsbCamera",
-    },
-    "tactile_sensors": {"xense": "deftouch.robots.drivers.xense:Xense"},
-}
-"""Each kind is also an entry-point group: deftouch.arms and so on."""
+_SIMULATED = {"arms": {"sim": "deftouch.sim.driver:SimulatedArm"}}
+"""By its address, so that a real robot's servo never imports the simulator."""
 _URDF_KEYS = ("urdf", "flange_link", "base_link")
 _TYPES = {
     float: (int, float),
@@ -43,13 +27,7 @@ _TYPES = {
 
 def find_driver(kind: str, spec: DeviceSpec) -> Callable[..., Any]:
     """Checks the options too, and connects to nothing."""
-    named = {point.name: point.value for point in entry_points(group=f"deftouch.{kind}")} | DRIVERS[kind]
-    if ":" not in spec.driver:
-        require_choice(f"driver of {kind.replace('_', ' ')}", spec.driver, named)
-    try:
-        driver = EntryPoint(spec.driver, named.get(spec.driver, spec.driver), kind).load()
-    except (ImportError, AttributeError, ValueError) as error:
-        raise DeftouchError(f"Cannot load the driver {spec.driver}: {error}. Is its folder on PYTHONPATH?") from error
+    driver = _load(kind, spec.driver)
     parameters = dict(inspect.signature(driver).parameters)
     if kind == "arms" and hasattr(driver, "read_joints"):
         always = inspect.Parameter.KEYWORD_ONLY
@@ -112,3 +90,16 @@ def open_arm(spec: DeviceSpec, folder: Path) -> tuple[Arm, Any]:
     from deftouch.robots.jointed import JointedArm
 
     return JointedArm(driver, chain), driver
+
+
+def _load(kind: str, name: str) -> Callable[..., Any]:
+    """The kind `arms` is the table ARMS in drivers/, and the entry-point group deftouch.arms."""
+    if name in (ours := declared(kind.upper(), drivers)):
+        return ours[name]
+    addresses = {point.name: point.value for point in entry_points(group=f"deftouch.{kind}")} | _SIMULATED.get(kind, {})
+    if ":" not in name:
+        require_choice(f"driver of {kind.replace('_', ' ')}", name, sorted(ours | addresses))
+    try:
+        return EntryPoint(name, addresses.get(name, name), kind).load()
+    except (ImportError, AttributeError, ValueError) as error:
+        raise DeftouchError(f"Cannot load the driver {name}: {error}. Is its folder on PYTHONPATH?") from error

@@ -163,3 +163,6 @@ def _remarks(attributes: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield from _remarks(value)
         elif np.isscalar(value) and re.search("unit|rate|freq|fps|count", key, re.IGNORECASE):
             yield key, f"{key.rpartition('/')[2]}: {value!s}"
+
+
+SUFFIXES = {".h5": read_hdf5, ".hdf5": read_hdf5, ".npz": read_npz}

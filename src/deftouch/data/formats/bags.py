@@ -99,3 +99,7 @@ def _flattened(message: Any, path: str = "") -> Iterator[tuple[str, Callable[[An
 
 def _entry(take: Callable[[Any], Any], at: int) -> Callable[[Any], float]:
     return lambda message: values[at] if len(values := take(message)) > at else np.nan
+
+
+SUFFIXES = dict.fromkeys((".bag", ".db3", ".mcap"), read_bag)
+MEMBERS = {"metadata.yaml": read_bag}

@@ -225,3 +225,6 @@ def _without_alignment(body: bytes) -> bytes:
     keep = codes != ord(" ")
     keep[1:] |= codes[:-1] > ord(" ")
     return codes[keep].tobytes()
+
+
+SUFFIXES = dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".log"), read_delimited)

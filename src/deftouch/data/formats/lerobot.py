@@ -170,3 +170,7 @@ def _video_frames(file: Path, times: Array, require: Any) -> Array:
 def _embedded_images(cells: pa.ChunkedArray) -> Array:
     with refusing_damage("dataset with sound images"):
         return decode_images(cell["bytes"] for cell in cells.to_pylist())
+
+
+SUFFIXES = {".parquet": read_parquet}
+MEMBERS = {INFO: read_lerobot}

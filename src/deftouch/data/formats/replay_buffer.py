@@ -51,3 +51,7 @@ def _check_chunks(name: str, array: Any, chunks: list[Path]) -> list[str]:
     if 0 < len(chunks) < array.nchunks and not array.shards:
         return [f"The array {name!r} lacks {array.nchunks - len(chunks)} of its chunks, which read as zeros."]
     return []
+
+
+SUFFIXES = {".zarr.zip": read_zarr}
+MEMBERS = {".zgroup": read_zarr, "zarr.json": read_zarr}

@@ -57,3 +57,6 @@ def _cell(value: Any) -> str:
     if isinstance(value, date):  # A stamp that falls on midnight.
         return f"{value}T00:00:00"
     return " ".join(value.split()) if isinstance(value, str) else str(value).removesuffix(".0")
+
+
+SUFFIXES = dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook)

@@ -63,3 +63,6 @@ def _scale(settings: ElementTree.Element, counts_tag: str, unit_tag: str, units:
     unit = "".join(filter(str.isalpha, settings.findtext(f".//{unit_tag}", ""))).lower()
     require_choice("unit of the Net F/T", unit, units)
     return units[unit] / float(settings.findtext(f".//{counts_tag}", ""))
+
+
+FORCE_SENSORS = {"ati": NetFT}

@@ -58,3 +58,6 @@ def _square(frame: Any, size: int) -> Array:
     image = frame.reformat(width, height, "rgb24", interpolation="AREA").to_ndarray()
     top, left = (height - size) // 2, (width - size) // 2
     return image[top : top + size, left : left + size]
+
+
+CAMERAS = {"realsense": RealSense, "usb": UsbCamera}

@@ -18,3 +18,6 @@ class FixedTool:
 
     def close(self) -> None:
         """There is no connection."""
+
+
+GRIPPERS = {"fixed": FixedTool}

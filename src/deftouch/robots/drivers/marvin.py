@@ -91,3 +91,6 @@ class Marvin:
             if time.monotonic() > deadline:
                 raise Stopped("arm_fault", f"The Marvin did not {what}.")
             time.sleep(POLL_PERIOD)
+
+
+ARMS = {"marvin": Marvin}

@@ -59,3 +59,6 @@ class Robotiq:
         if answer[:1] != [name] or not answer[-1].isdigit():
             raise Stopped("gripper_fault", f"The Robotiq gripper answered {' '.join(answer)!r} when asked for {name}.")
         return int(answer[-1])
+
+
+GRIPPERS = {"robotiq": Robotiq}

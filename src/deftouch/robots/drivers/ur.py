@@ -91,3 +91,6 @@ class UniversalRobot:
     def _require(self, done: bool, what: str) -> None:
         if not done:
             raise Stopped("arm_fault", f"The UR would not {what}. Its program has ended, or the goal is out of reach.")
+
+
+ARMS = {"ur": UniversalRobot}

@@ -126,3 +126,7 @@ class XArmGripper:
 
     def close(self) -> None:
         self._sdk.disconnect()
+
+
+ARMS = {"xarm": XArm}
+GRIPPERS = {"xarm": XArmGripper}

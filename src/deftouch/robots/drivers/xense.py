@@ -36,3 +36,6 @@ class Xense:
 
     def close(self) -> None:
         self._sensor.release()
+
+
+TACTILE_SENSORS = {"xense": Xense}

@@ -80,3 +80,6 @@ class PlugDemonstrator(Demonstrator):
         across = self._stiffness[:, 0] * 2.0 * (np.interp(self._recall.touch_time, *CREEP) - position[:, 0])
         along = self._heading * (self._damping[:, 1] * SWEEP_SPEED + FRICTION * SEARCH_PRESS)
         return np.column_stack([np.clip(across, -4.0, 4.0), along, np.full(len(along), -SEARCH_PRESS)])
+
+
+DEMONSTRATORS = {"plug": PlugDemonstrator}

@@ -74,3 +74,6 @@ class TurnDemonstrator(Demonstrator):
         yaw = (observation.pose.yaw() + turning * torque / stiffness) * (phase != REACH)
         done = (phase == RELEASE) & (self._time_in_phase > RELEASE_TIME)
         return Intent(pull, np.outer(yaw, [0.0, 0.0, 1.0]), np.isin(phase, (CLOSE, TURN)), done, turning)
+
+
+DEMONSTRATORS = {"turn": TurnDemonstrator}

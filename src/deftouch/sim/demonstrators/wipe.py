@@ -85,3 +85,6 @@ class WipeDemonstrator(Demonstrator):
         pull = direction * np.column_stack([load, load, size])
         pull[:, 2] -= self._damping[:, 2] * STROKE_SPEED * tilt[:, 1] * (self._phase == STROKE)
         return pull
+
+
+DEMONSTRATORS = {"wipe": WipeDemonstrator}

@@ -21,7 +21,9 @@ class VectorEnv(gymnasium.vector.VectorEnv):
 
     def __init__(self, task: str, num_envs: int = 1, rig: str = "fast", physics: str = "cpu") -> None:
         chosen = make_task(task)
-        kind: Any = AssemblyEnv if isinstance(chosen, AssemblyTask) else ENVS[chosen.name]
+        kind: Any = AssemblyEnv if isinstance(chosen, AssemblyTask) else ENVS.get(chosen.name)
+        if kind is None:
+            raise DeftouchError(f"{task} has no features or reward. Assemblies and {', '.join(ENVS)} have them.")
         self._env = kind(chosen, num_envs, int(self.np_random.integers(MAX_SEED)), rig, physics=physics)
         self.metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}
         self.num_envs, self.rig = num_envs, self._env.rig

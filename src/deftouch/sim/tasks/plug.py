@@ -150,3 +150,6 @@ class PlugStage(PromptedStage):
         """How far the tip is inside. It is negative above the mouth, and beside the receptacle."""
         tip = self.tip()
         return np.where(norm(tip[:, :2]) < ON_AXIS_WITHIN, -tip[:, 2], -np.abs(tip[:, 2]))
+
+
+TASKS = {"plug": PlugTask}

@@ -209,3 +209,6 @@ class TurnStage(PromptedStage):
             "turned_deg": float(np.degrees(self.turned()[index])),
             "executed_force_n": float(force.mean()) if len(force) else 0.0,
         } | ({} if prompt is None else {"prompt_force_n": prompt.demands["turning_force_n"]})
+
+
+TASKS = {"turn": TurnTask}

@@ -223,3 +223,6 @@ class WipeStage(PromptedStage):
     def _stroke(self, index: int) -> slice:
         touching = np.flatnonzero(self._force_so_far(index) > MIN_CONTACT_FORCE)
         return stroke_within(slice(touching[0], touching[-1] + 1), self._path[index]) if len(touching) else slice(0, 0)
+
+
+TASKS = {"wipe": WipeTask}
