@@ -85,10 +85,10 @@ def process_cost(*words: str | Path) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9)
 
 
-def machine() -> str:
+def machine(gpu: str = "no GPU used") -> str:
     processor = re.search(r"model name\s*: (.*)", about := Path("/proc/cpuinfo").read_text())
     name = f"{processor[1] if processor else platform.machine()} {'with' if 'bf16' in about else 'without'} bf16"
-    return f"{os.cpu_count()} cores of an {name}, no GPU used, {platform.system()}, Python {platform.python_version()}"
+    return f"{os.cpu_count()} cores of an {name}, {gpu}, {platform.system()}, Python {platform.python_version()}"
 
 
 def table(header: str, lines: list[str]) -> str:

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 import deftouch
 from deftouch.cli.main import main
@@ -36,8 +37,10 @@ def test_a_cell_is_run_once_and_says_how_it_was_made(tmp_path, drawn):
         deftouch.reproduce("corma", tmp_path, quick=True)
 
 
-def test_a_prompted_cell_names_the_commands_behind_it(tmp_path):
-    deftouch.reproduce("ctp", tmp_path, quick=True, only="turn/replay/fine")
+def test_a_cell_is_left_to_the_process_that_has_it_and_names_the_commands_behind_it(tmp_path):
+    other = FileLock(tmp_path / "work/locks/table-1_turn_replay_arm.json")
+    found = deftouch.reproduce("ctp", tmp_path, quick=True, only="turn/replay", progress=lambda *_: other.acquire())
+    assert (found["ran"], found["to_run"]) == (["table-1/turn/replay/fine"], ["table-1/turn/replay/arm"])
     cell = json.loads((tmp_path / "cells/table-1_turn_replay_fine.json").read_text())
     assert [step["command"].split()[1] for step in cell["steps"]] == ["collect", "train", "eval"]
     assert len(cell["result"]["outcomes"]) == cell["settings"]["episodes"]

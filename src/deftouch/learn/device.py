@@ -20,6 +20,10 @@ def training_device() -> torch.device:
     return torch.device("cuda", index)
 
 
+def hardware() -> str:
+    return f"{os.cpu_count()} cores, {torch.cuda.get_device_name() if torch.cuda.is_available() else 'no GPU'}"
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bf16 where the hardware has it. Emulated, it would be slower than single precision."""
     if device.type == "cuda":

@@ -2,8 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +44,10 @@ def reproduce(
             f"{cell_path(out, changed[0])} was made with other settings. Remove it, or choose a new folder."
         )
     to_run = [] if dry_run else [cell for cell in chosen if cell.name not in kept]
+    ran = []
     for done, cell in enumerate(to_run):
         progress("cells", done, len(to_run), cell.name)
-        with _alone_in(out):
-            _run(cell, paper, out, quick, progress)
+        ran += [cell.name] * _run_unless_taken(cell, paper, out, quick, progress)
         progress("cells", done + 1, len(to_run))
     kept = read_cells(out)
     return {
@@ -56,7 +55,7 @@ def reproduce(
         "quick": quick,
         "cells": len(cells),
         "done": (done := sum(cell.name in kept for cell in cells)),
-        "ran": [cell.name for cell in to_run],
+        "ran": ran,
         "to_run": [cell.name for cell in chosen if cell.name not in kept],
         "report": None if dry_run else str(write_reproduction(paper, out, done=done, total=len(cells), quick=quick)),
     }
@@ -73,24 +72,28 @@ def _chosen(cells: list[Cell], only: Sequence[str]) -> list[Cell]:
     return [cell for cell in cells if not only or any(matches(cell, row) for row in only)]
 
 
-@contextmanager
-def _alone_in(out: Path) -> Iterator[None]:
-    """Two processes would train into the same folders."""
+def _run_unless_taken(cell: Cell, paper: str, out: Path, quick: bool, progress: Progress) -> bool:
+    """Several processes may share a folder, and each cell goes to the first that reaches it."""
     from filelock import FileLock, Timeout
 
     try:
-        with FileLock(out / "work/.lock", timeout=0):
-            yield
-    except Timeout as error:
-        raise DeftouchError(f"Another `reproduce` is running in {out}. Wait for it, or choose a new folder.") from error
+        with FileLock(out / "work/locks" / (path := cell_path(out, cell.name)).name, timeout=0):
+            if missing := not path.exists():
+                _run(cell, paper, out, quick, progress)
+            return missing
+    except Timeout:
+        return False
 
 
 def _run(cell: Cell, paper: str, out: Path, quick: bool, progress: Progress) -> None:
+    from deftouch.learn.device import hardware
+
     bench, began, code = Bench(out / "work", quick, progress), time.monotonic(), commit()
     result = cell.job(bench, **cell.settings)
     command = f"deftouch reproduce {paper} --out DIR{' --quick' * quick} --only {cell.name}"
     fields = {"cell": cell.name, "command": command, "seed": cell.settings["seed"], "commit": code}
-    fields |= {"settings": cell.settings, "steps": bench.steps, "seconds": round(time.monotonic() - began)}
+    fields |= {"settings": cell.settings, "steps": bench.steps}
+    fields |= {"machine": hardware(), "seconds": round(time.monotonic() - began)}
     (path := cell_path(out, cell.name)).parent.mkdir(exist_ok=True)
     lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in (fields | {"result": result}).items())
     replace_text(path, "{\n" + ",\n".join(lines) + "\n}\n")

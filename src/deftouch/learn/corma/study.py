@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from filelock import FileLock
 from safetensors.torch import load_file, save
 
 from deftouch.core.arrays import principal_components
@@ -98,13 +99,13 @@ class AdapterStudy:
 
     def _rollouts(self, task: str, driver: str, seed: int, count: int) -> Rollouts:
         weights = digest([SHIPPED / task / WEIGHTS_FILE])[:8]
-        if not (path := self._store / f"{task}-{weights}-{driver}-{seed}-{count}.safetensors").exists():
-            self._progress("rollouts", 0, 1, f"{task}, {driver}")
-            torch.manual_seed(seed)
-            context = Oracle(CormaConfig.teacher_context_noise) if driver == "teacher" else None
-            made = Trained.open(SHIPPED / task, count, 2 * seed + DRIVERS.index(driver)).rollouts(
-                self._size.steps, context
-            )
-            self._store.mkdir(parents=True, exist_ok=True)
-            replace_bytes(path, save(made._asdict()))
+        path = self._store / f"{task}-{weights}-{driver}-{seed}-{count}.safetensors"
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                self._progress("rollouts", 0, 1, f"{task}, {driver}")
+                torch.manual_seed(seed)
+                context = Oracle(CormaConfig.teacher_context_noise) if driver == "teacher" else None
+                shipped = Trained.open(SHIPPED / task, count, 2 * seed + DRIVERS.index(driver))
+                with on_device(shipped.adapter, shipped.agent):
+                    replace_bytes(path, save(shipped.rollouts(self._size.steps, context)._asdict()))
         return Rollouts(**load_file(path))

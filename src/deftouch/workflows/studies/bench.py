@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,8 +40,9 @@ class Bench:
         self.trial_options: dict[str, Any] = {"time_limit_s": 1.0} if quick else {}
 
     def assembly(self, task: str, method: str, seed: int) -> Path:
-        if not ((out := self.folder(f"{task}-{method}-{seed}")) / CONTRACT_FILE).exists():
-            train_assembly(task, out, seed=seed, method=method, progress=self.progress, **self._training)
+        with self.folder(f"{task}-{method}-{seed}") as out:
+            if not (out / CONTRACT_FILE).exists():
+                train_assembly(task, out, seed=seed, method=method, progress=self.progress, **self._training)
         return self._noted(out)
 
     def prompted(self, task: str, method: str, demonstrations: int, levels_n: Sequence[float] = ()) -> Path:
@@ -50,12 +52,10 @@ class Bench:
             {"levels_n": levels_n} if levels_n else {"cameras": True}
         )
         self.steps.append({"command": _command("collect", task, out=f"{kind}-data", **options)})
-        if not ((out := self.folder(f"{kind}-{method}")) / CONTRACT_FILE).exists():
-            if not (data := self.work / f"{kind}-data").exists():
-                with staged_folder(data) as draft:
-                    collect(task, draft / "episodes", progress=self.progress, **options)
-            sight = None if levels_n else task
-            train_prompt(data, out, method=method, sight_from=sight, progress=self.progress, **self._training)
+        with self.folder(f"{kind}-{method}") as out:
+            if not (out / CONTRACT_FILE).exists():
+                data, sight = self._dataset(f"{kind}-data", task, options), None if levels_n else task
+                train_prompt(data, out, method=method, sight_from=sight, progress=self.progress, **self._training)
         return self._noted(out)
 
     def evaluate(self, policy: Path, **options: Any) -> Result:
@@ -63,13 +63,24 @@ class Bench:
         self.steps.append({"command": _command("eval", policy.name, **options)})
         return evaluate(policy, progress=self.progress, **options)
 
-    def folder(self, name: str) -> Path:
-        """For a training. One that other code left unfinished cannot resume, and so starts again."""
-        out = self.work / name
-        unfinished = (claim := out / TRAINING_SETTINGS).exists() and not (out / CONTRACT_FILE).exists()
-        if unfinished and json.loads(claim.read_bytes() or "{}").get("version of deftouch") != source_digest():
-            shutil.rmtree(out)
-        return out
+    @contextmanager
+    def folder(self, name: str) -> Iterator[Path]:
+        """Held against other processes. A training that other code left unfinished cannot resume, and starts again."""
+        from filelock import FileLock
+
+        with FileLock(self.work / "locks" / name):
+            out = self.work / name
+            unfinished = (claim := out / TRAINING_SETTINGS).exists() and not (out / CONTRACT_FILE).exists()
+            if unfinished and json.loads(claim.read_bytes() or "{}").get("version of deftouch") != source_digest():
+                shutil.rmtree(out)
+            yield out
+
+    def _dataset(self, name: str, task: str, options: dict[str, Any]) -> Path:
+        with self.folder(name) as data:
+            if not data.exists():
+                with staged_folder(data) as draft:
+                    collect(task, draft / "episodes", progress=self.progress, **options)
+        return data
 
     def _noted(self, policy: Path) -> Path:
         made_by = Bundle.open(policy).contract.made_by

@@ -60,5 +60,5 @@ def _transfer(bench: Bench, tasks: str, task: str, **options: Any) -> dict[str, 
 def _study(bench: Bench, tasks: str, method: str, seed: int) -> "AdapterStudy":
     from deftouch.learn.corma.study import FULL, QUICK, AdapterStudy
 
-    folder = bench.folder(f"adapter-{tasks}-{method}")
-    return AdapterStudy(tasks.split("+"), method, seed, QUICK if bench.quick else FULL, folder, bench.progress)
+    with bench.folder(f"adapter-{tasks}-{method}") as folder:
+        return AdapterStudy(tasks.split("+"), method, seed, QUICK if bench.quick else FULL, folder, bench.progress)
