@@ -20,8 +20,8 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.data.robot_file import TURNED_OVER
 from deftouch.data.targets import Target
-from deftouch.workflows.briefing import target_in_logs
-from deftouch.workflows.session import Session
+from deftouch.workflows.cell.briefing import target_in_logs
+from deftouch.workflows.cell.session import Session
 
 SOCKET = Pose.at([0.42, 0.0, 0.12])
 

@@ -11,7 +11,7 @@ import pytest
 
 import deftouch
 from deftouch.data.parts import parse_part
-from deftouch.workflows.trainer import with_paths
+from deftouch.workflows.train.worker import with_paths
 
 NODES = """
 import sys
@@ -127,7 +127,7 @@ def test_training_gives_the_same_weights_although_its_worker_dies(nodes, tmp_pat
 
 
 def test_a_dataset_travels_alone_and_a_refusal_comes_back(nodes, tmp_path, monkeypatch):
-    from deftouch.workflows import remote_training  # Ray reads its settings when it is first imported.
+    from deftouch.workflows.train import remote as remote_training  # Ray reads its settings when first imported.
 
     deftouch.collect("turn", data := tmp_path / "deep/data", episodes=2)
     (data / "private.key").touch()

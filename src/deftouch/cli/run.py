@@ -6,8 +6,8 @@ from typing import Any
 
 import deftouch
 from deftouch.cli.asking import confirm
-from deftouch.cli.eval import describe_scores, tally
 from deftouch.cli.output import print_result, showing_progress
+from deftouch.cli.scores import describe_scores, tally
 
 STOPPED = 1
 

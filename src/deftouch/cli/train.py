@@ -10,23 +10,10 @@ from typing import Annotated, Any
 import tyro
 
 import deftouch
-from deftouch.cli.eval import describe
 from deftouch.cli.output import first_few, print_result, showing_progress
+from deftouch.cli.scores import describe
 from deftouch.core.machine import team_rank
-
-REPORT_LINES = {
-    "as_trained": "As trained",
-    "zero_force": "Force zeroed",
-    "shuffle_force": "Force of another trial",
-    "swap_prompt": "Prompt of another trial",
-    "cameras": "Object moved, cameras on",
-    "shuffle_images": "Images of another trial",
-}
-QUESTIONS = {
-    "uses_force": "Does it use force?",
-    "follows_prompt": "Does it follow the prompt?",
-    "uses_images": "Does it use its cameras?",
-}
+from deftouch.evaluation.held_out import LINES, QUESTIONS
 
 
 def assembly(
@@ -140,11 +127,11 @@ def _describe_report(held_out: dict[str, Any]) -> list[str]:
         return ["There is no held-out report. It needs 40 or more episodes, or behaviours if they are labelled."]
     lines = ["Simulated trials on unseen objects, prompted by held-out episodes:"]
     for name, summary in report.items():
-        line = f"  {REPORT_LINES[name]:<27}{summary['successes']:>3} of {summary['episodes']} succeeded"
+        line = f"  {LINES[name].wording:<27}{summary['successes']:>3} of {summary['episodes']} succeeded"
         line += f", force off by {summary['force_error_n']:.1f} N"
         lines.append(
             line + (f", angle by {summary['angle_error_deg']:.0f} degrees" if "angle_error_deg" in summary else "")
         )
     for question, answer in held_out["verdicts"].items():
-        lines.append(f"{QUESTIONS[question]} {'Yes' if answer else 'These trials do not show it'}.")
+        lines.append(f"{QUESTIONS[question].wording} {'Yes' if answer else 'These trials do not show it'}.")
     return lines

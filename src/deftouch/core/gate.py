@@ -4,6 +4,7 @@ import hmac
 import ipaddress
 import logging
 import os
+import threading
 from collections.abc import Callable
 from http import HTTPStatus
 from urllib.parse import parse_qs, urlsplit
@@ -79,6 +80,12 @@ def open_server(
         raise DeftouchError(
             f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port."
         ) from error
+
+
+def serve_in_background(server: Server) -> int:
+    """Returns its port."""
+    threading.Thread(target=server.serve_forever, name="server", daemon=True).start()
+    return server.socket.getsockname()[1]
 
 
 def _refusal(request: Request, key: str | None) -> tuple[HTTPStatus, str] | None:

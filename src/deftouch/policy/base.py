@@ -68,6 +68,13 @@ class Prompted(BundlePolicy):
         self.prompts: list[Prompt] = []
         self._encoded: list[Any] = []
 
+    @property
+    def keeps_to_prompt(self) -> bool:
+        """Whether it presses as hard as its prompt. Some baselines are not told that force, or feel none."""
+        trained = self.contract.made_by.get("settings", {})
+        feels = trained.get("prompt_contact", True) and trained.get("online_contact", True)
+        return feels and self.contract.method != "dp-ft"
+
     def prompted(self, recording: Episode | Sequence[Episode]) -> Self:
         """A copy that follows this recording. Given several, member i of a batch follows the i-th, cycling round."""
         policy = copy(self)
@@ -117,3 +124,7 @@ class Prompted(BundlePolicy):
                     "data that covers it."
                 )
         return prompt
+
+
+def contract_of(policy: object) -> Contract | None:
+    return policy.contract if isinstance(policy, BundlePolicy) else None

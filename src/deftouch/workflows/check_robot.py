@@ -11,8 +11,8 @@ from deftouch.core.clock import Clock
 from deftouch.core.progress import Progress, silent
 from deftouch.robots.conformance import NUDGE, STOP_FORCE, TILT, Conformance
 from deftouch.sim.world import World
-from deftouch.workflows.consent import Confirm, require_consent
-from deftouch.workflows.session import Session, refusing_stops
+from deftouch.workflows.cell.consent import Confirm, require_consent
+from deftouch.workflows.cell.session import Session, refusing_stops
 
 SCRIPTED_PUSH = 10.0
 
@@ -44,7 +44,7 @@ def check_robot(
                 f"and tilts by {np.degrees(TILT):.0f} degrees four ways about its tip.",
                 f"It needs free space all round, and stops at {min(STOP_FORCE, session.spec.limits.force):g} N.",
             ]
-            require_consent(confirm, plan, session.world is not None)
+            require_consent(confirm, plan, session.simulated)
             progress("check", 1, 3, "feeling for pushes")
             if tests.push_tool(push):
                 if session.world is None:
@@ -55,7 +55,7 @@ def check_robot(
                     tests.move()
         progress("check", 3, 3)
         problems = [f"{test['name']}: {test['found']}." for test in tests.tests if not test["passed"]]
-        summary = {"robot": session.spec.arm.driver, "simulated": session.world is not None, "ok": not problems}
+        summary = {"robot": session.spec.arm.driver, "simulated": session.simulated, "ok": not problems}
         return (
             summary
             | tests.measured

@@ -1,11 +1,8 @@
 """A robot for a cell's controller, and for `deftouch run`."""
 
-import secrets
 import threading
 from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from deftouch.core.clock import Clock
 from deftouch.core.episode import Episode
@@ -13,20 +10,17 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
-from deftouch.data.claim import require_empty
 from deftouch.data.targets import FROM_LOGS
 from deftouch.evaluation.results import Result
-from deftouch.policy.base import BundlePolicy
+from deftouch.policy.base import contract_of
 from deftouch.sim.world import World
-from deftouch.workflows.briefing import Briefing, target_in_logs
-from deftouch.workflows.order import Order, make_order
-from deftouch.workflows.session import WAKING_TIME, Session, TargetSource, refusing_stops
-from deftouch.workflows.trial import Outcome, Trial
+from deftouch.workflows.cell.briefing import Briefing, target_in_logs
+from deftouch.workflows.cell.order import Order, make_order
+from deftouch.workflows.cell.run_log import RunLog
+from deftouch.workflows.cell.session import WAKING_TIME, Session, TargetSource, refusing_stops
+from deftouch.workflows.cell.trial import Outcome, Trial
 
-RUNS = Path("deftouch-runs")
 GRIP_TIME = 1.0
-SUMMARY_GROWTH = 1.01
-"""A summary is written whole, so a long run waits for this many times as many trials before the next."""
 
 
 def connect(
@@ -48,13 +42,9 @@ def connect(
 
 class Cell:
     def __init__(self, open_session: Callable[[], Session], out: str | Path | None) -> None:
-        self.out = Path(out) if out is not None else RUNS / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-        require_empty(self.out)
+        self._log = RunLog(out)
+        self.out = self._log.folder
         self._session, self._busy = open_session(), threading.Lock()
-        self._rows: list[dict[str, Any]] = []
-        self._settings: dict[str, Any] = {}
-        self._notes: list[str] = []
-        self._summarised = 0
 
     def __enter__(self) -> "Cell":
         return self
@@ -64,7 +54,7 @@ class Cell:
 
     @property
     def simulated(self) -> bool:
-        return self._session.world is not None
+        return self._session.simulated
 
     @property
     def pose(self) -> Pose:
@@ -80,7 +70,7 @@ class Cell:
     @property
     def result(self) -> Result:
         """Every trial so far."""
-        return Result(list(self._rows), self._settings, self._notes)
+        return self._log.result
 
     def prepare(
         self, policy: Policy | str | Path, *, prompt: Episode | str | Path | None = None, task: str | Path | None = None
@@ -150,7 +140,7 @@ class Cell:
             self.cancel()
         with self._busy:
             self._session.close()
-            self._summarise()
+            self._log.summarise()
 
     def _require_idle(self) -> None:
         if self._busy.locked():
@@ -159,33 +149,20 @@ class Cell:
     def _brief(self, order: Order, target: TargetSource) -> Briefing:
         session = self._session
         session.ready()
-        contract = order.policy.contract if isinstance(order.policy, BundlePolicy) else None
         staged = session.stage(order.task)
-        place = (
-            target_in_logs(contract)
-            if isinstance(target, str) and target == FROM_LOGS
-            else session.target(target, staged)
-        )
-        briefing = Briefing.of(session.spec, order.task, place, contract, order.prompt)
+        from_logs = isinstance(target, str) and target == FROM_LOGS
+        place = target_in_logs(contract_of(order.policy)) if from_logs else session.target(target, staged)
+        briefing = Briefing.of(session.spec, order.task, place, order.policy, order.prompt)
         briefing.require_feasible(session.spec, session.ready().tool)
         return briefing
 
     def _run(self, order: Order, briefing: Briefing, release: bool, progress: Progress) -> Outcome:
         session = self._session
-        self._settings = {"policy": order.name, "task": order.task.name, "robot": session.spec.arm.driver}
-        self._settings |= {"simulated": self.simulated, "out": str(self.out)}
-        self._notes = order.notes
-        trial = Trial(session, briefing, order.policy, self.out / "episodes" / f"{len(self._rows):06d}", progress)
+        settings = {"policy": order.name, "task": order.task.name, "robot": session.spec.arm.driver}
+        trial = Trial(session, briefing, order.policy, self._log.next_episode, progress)
         with session.moving():
             try:
                 return trial.run(release=release)
             finally:
                 if "verified" in trial.row:  # However it ended, it began.
-                    self._rows.append({"trial": len(self._rows)} | trial.row)
-                    if len(self._rows) >= self._summarised * SUMMARY_GROWTH:
-                        self._summarise()
-
-    def _summarise(self) -> None:
-        if self._summarised < len(self._rows):
-            self.result.save(self.out)
-            self._summarised = len(self._rows)
+                    self._log.add(trial.row, settings | {"simulated": self.simulated}, order.notes)

@@ -1,6 +1,5 @@
 """Record a person's demonstrations, steered from a browser page or guided by hand."""
 
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -9,15 +8,14 @@ from urllib.parse import quote
 
 from deftouch.core.clock import Clock
 from deftouch.core.errors import require_choice, require_range
-from deftouch.core.gate import LOOPBACK, key_or_default, open_server
-from deftouch.data.claim import require_empty
-from deftouch.data.store import is_episode
+from deftouch.core.gate import LOOPBACK, key_or_default, open_server, serve_in_background
 from deftouch.report.page import render_page
 from deftouch.robots.teleop.console import MAX_MESSAGE_BYTES
 from deftouch.sim.tasks.catalog import PROMPTED_TASKS, make_task
-from deftouch.workflows.consent import Confirm, require_consent
-from deftouch.workflows.session import Session, TargetSource, refusing_stops
-from deftouch.workflows.studio import Studio
+from deftouch.workflows.cell.consent import Confirm, require_consent
+from deftouch.workflows.cell.session import Session, TargetSource, refusing_stops
+from deftouch.workflows.cell.studio import Studio
+from deftouch.workflows.cell.takes import Takes
 
 
 def record(
@@ -42,36 +40,26 @@ def record(
     """
     require_choice("task to demonstrate", task, PROMPTED_TASKS)
     require_range("episodes", 1 if episodes is None else episodes, 1, 100_000)
-    folder = Path(out)
-    if not (folder.is_dir() and all(is_episode(one) or one.name.startswith(".") for one in folder.iterdir())):
-        require_empty(folder)
+    takes = Takes(Path(out))
     with Session(robot, clock, real_time=True) as session, refusing_stops():
         if guide:
             session.require_guidable()
-        studio = Studio(session, make_task(task), target, folder, guide, behaviour)
+        studio = Studio(session, make_task(task), target, takes, guide, behaviour)
         limit = studio.briefing.control.limits.force
-        pages = {
-            "/": (
-                "text/html",
-                render_page("teleop.html", task=task, guide=guide, limit=limit, simulated=session.world is not None),
-            )
-        }
-        with open_server(studio.console, host, port, key, MAX_MESSAGE_BYTES, pages) as server:
-            require_consent(confirm, studio.plan(), session.world is not None)
-            threading.Thread(target=server.serve_forever, name="server", daemon=True).start()
-            secret = key_or_default(key)
-            announce(
-                f"http://{host}:{server.socket.getsockname()[1]}/" + (f"?key={quote(secret, '')}" if secret else "")
-            )
+        page = render_page("teleop.html", task=task, guide=guide, limit=limit, simulated=session.simulated)
+        with open_server(studio.console, host, port, key, MAX_MESSAGE_BYTES, {"/": ("text/html", page)}) as server:
+            require_consent(confirm, studio.plan(), session.simulated)
+            query = f"?key={quote(secret, '')}" if (secret := key_or_default(key)) else ""
+            announce(f"http://{host}:{serve_in_background(server)}/{query}")
             with suppress(KeyboardInterrupt):
                 studio.work(episodes)
             studio.console.in_charge = False
     return {
         "task": task,
-        "out": str(folder),
-        "episodes": len(studio.saved),
-        "last": next((str(one) for one in studio.saved[::-1] if one not in studio.flawed), None),
-        "unusable": len(studio.flawed),
-        "stopped": studio.stopped,
-        "simulated": session.world is not None,
+        "out": str(takes.folder),
+        "episodes": len(takes.saved),
+        "last": str(takes.usable[-1]) if takes.usable else None,
+        "unusable": len(takes.saved) - len(takes.usable),
+        "stopped": takes.stopped,
+        "simulated": session.simulated,
     }

@@ -12,11 +12,11 @@ from deftouch.core.protocols import Policy
 from deftouch.data.mapping import MappingSource
 from deftouch.policy.base import Prompted
 from deftouch.workflows.backbone import seeing
+from deftouch.workflows.cell.consent import Confirm, require_consent
+from deftouch.workflows.cell.session import Session, TargetSource, explained
 from deftouch.workflows.connect import Cell
-from deftouch.workflows.consent import Confirm, require_consent
 from deftouch.workflows.load import as_policy
 from deftouch.workflows.prepare import instructed, name_of, read_prompt
-from deftouch.workflows.session import Session, TargetSource, explained
 
 MAX_TRIALS = 10_000
 

@@ -1,6 +1,5 @@
 """Serve a policy to robots and simulators that speak openpi's protocol."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, require_range
-from deftouch.core.gate import LOOPBACK, open_server
+from deftouch.core.gate import LOOPBACK, open_server, serve_in_background
 from deftouch.core.progress import Progress, silent
 from deftouch.core.protocols import Policy
 from deftouch.data.mapping import MappingSource
@@ -52,5 +51,4 @@ def serve(
 
     service = PolicyService(new_policy, demonstration, cameras=cameras)
     with open_server(service, host, port, key, round(max_message_mb * 2**20)) as server:
-        threading.Thread(target=server.serve_forever, name="server", daemon=True).start()
-        yield f"ws://{host}:{server.socket.getsockname()[1]}"
+        yield f"ws://{host}:{serve_in_background(server)}"

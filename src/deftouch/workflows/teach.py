@@ -14,8 +14,8 @@ from deftouch.core.pose import Pose
 from deftouch.data.robot_file import read_robot
 from deftouch.data.targets import Target, save_target, target_path
 from deftouch.sim.tasks.wipe import REGION, WipeTask
-from deftouch.workflows.briefing import MAX_TILT
-from deftouch.workflows.session import WAKING_TIME, Session, refusing_stops
+from deftouch.workflows.cell.briefing import MAX_TILT
+from deftouch.workflows.cell.session import WAKING_TIME, Session, refusing_stops
 
 CORNERS = {
     "where a stroke starts": (-1, -1),
@@ -83,7 +83,7 @@ def teach(
             "position_mm": (target.pose.position * 1e3).round(2).tolist(),
             "axis": target.pose.rotation[:, 2].round(4).tolist(),
             "size_mm": target.size and [round(side * 1e3, 1) for side in target.size],
-            "simulated": session.world is not None,
+            "simulated": session.simulated,
         }
 
 

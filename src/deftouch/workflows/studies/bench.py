@@ -13,6 +13,7 @@ from deftouch.data.staging import staged_folder
 from deftouch.evaluation.results import Result, tally
 from deftouch.policy.bundle import CONTRACT_FILE, TRAINING_SETTINGS, Bundle
 from deftouch.workflows.collect import collect
+from deftouch.workflows.command_line import command_line
 from deftouch.workflows.evaluate import evaluate
 from deftouch.workflows.train import train_assembly, train_prompt
 
@@ -51,7 +52,7 @@ class Bench:
         options: dict[str, Any] = {"episodes": demonstrations} | (
             {"levels_n": levels_n} if levels_n else {"cameras": True}
         )
-        self.steps.append({"command": _command("collect", task, out=f"{kind}-data", **options)})
+        self.steps.append({"command": command_line("collect", task, out=f"{kind}-data", **options)})
         with self.folder(f"{kind}-{method}") as out:
             if not (out / CONTRACT_FILE).exists():
                 data, sight = self._dataset(f"{kind}-data", task, options), None if levels_n else task
@@ -60,7 +61,7 @@ class Bench:
 
     def evaluate(self, policy: Path, **options: Any) -> Result:
         options |= self.trial_options
-        self.steps.append({"command": _command("eval", policy.name, **options)})
+        self.steps.append({"command": command_line("eval", policy.name, **options)})
         return evaluate(policy, progress=self.progress, **options)
 
     @contextmanager
@@ -100,12 +101,3 @@ def condensed(result: Result) -> dict[str, Any]:
             for way, sign in (("clockwise", -1), ("anticlockwise", 1))
         }
     return scores | {"outcomes": "".join(str(int(trial["success"])) for trial in result.trials)}
-
-
-def _command(*words: str, **options: Any) -> str:
-    def spelled(name: str, value: Any) -> str:
-        values = [] if value is True else value if isinstance(value, list) else [value]
-        return " ".join([f"--{name.replace('_', '-')}", *map(str, values)])
-
-    given = [spelled(name, value) for name, value in options.items() if value is not None and value is not False]
-    return " ".join(["deftouch", *words, *given])

@@ -23,8 +23,8 @@ from deftouch.robots.station import Status
 from deftouch.robots.supervision import sparing_collections, stopping_at_signals
 from deftouch.sim.tasks.base import Task
 from deftouch.sim.world import World
-from deftouch.workflows.briefing import Briefing
-from deftouch.workflows.cycle import Cycle
+from deftouch.workflows.cell.briefing import Briefing
+from deftouch.workflows.cell.cycle import Cycle
 
 WAKING_TIME = 0.25
 TargetSource = str | Target | Pose | None
@@ -65,6 +65,10 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def simulated(self) -> bool:
+        return self.world is not None
 
     def close(self) -> None:
         self._closed = True
@@ -118,7 +122,7 @@ class Session:
         return target
 
     def open_log(self, folder: Path, briefing: Briefing, **labels: Any) -> Logbook:
-        labels |= {"task": briefing.task.name, "robot": self.spec.arm.driver, "simulated": self.world is not None}
+        labels |= {"task": briefing.task.name, "robot": self.spec.arm.driver, "simulated": self.simulated}
         labels |= {"target": briefing.target.pose.as_vector().tolist(), "gains": vars(briefing.control.gains)}
         return Logbook(folder, labels, self.robot, self.feeds)
 

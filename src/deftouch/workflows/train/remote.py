@@ -18,7 +18,7 @@ from deftouch.data.claim import require_empty
 from deftouch.data.staging import replace_bytes
 from deftouch.policy.bundle import TRAINING_SETTINGS, Contract
 from deftouch.workflows.cluster import ATTEMPTS, Parcel, connected
-from deftouch.workflows.trainer import Files, Trainer, whole_path, with_paths
+from deftouch.workflows.train.worker import Files, Trainer, whole_path, with_paths
 
 MAX_CORES = 16
 """More would hardly speed a run up, and are left for others."""

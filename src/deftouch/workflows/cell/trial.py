@@ -18,8 +18,8 @@ from deftouch.evaluation.felt import Felt
 from deftouch.policy.base import BundlePolicy, Prompted
 from deftouch.robots.supervision import Supervised
 from deftouch.sim.tasks.assembly import AssemblyTask
-from deftouch.workflows.briefing import Briefing
-from deftouch.workflows.session import Session
+from deftouch.workflows.cell.briefing import Briefing
+from deftouch.workflows.cell.session import Session
 
 PHASES = ("approach", "policy", "verify", "back out")
 

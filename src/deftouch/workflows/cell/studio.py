@@ -3,7 +3,6 @@
 import queue
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from deftouch.contact.understanding import understand_prompt
@@ -16,24 +15,21 @@ from deftouch.robots.logbook import Logbook
 from deftouch.robots.teleop.console import Console
 from deftouch.robots.teleop.steering import FORCE_SHARE, Steering
 from deftouch.sim.tasks.base import Task
-from deftouch.workflows.briefing import Briefing
-from deftouch.workflows.session import WAKING_TIME, Session, TargetSource, explained
+from deftouch.workflows.cell.briefing import Briefing
+from deftouch.workflows.cell.session import WAKING_TIME, Session, TargetSource, explained
+from deftouch.workflows.cell.takes import REDONE, Takes
 
 MAX_DURATION = 590.0
 """Of one demonstration, which is then saved. Training takes up to ten minutes [s]."""
 POLL_PERIOD = 0.05
-REDONE = ".redone"
 
 
 class Studio:
     def __init__(
-        self, session: Session, task: Task, target: TargetSource, folder: Path, guide: bool, behaviour: str
+        self, session: Session, task: Task, target: TargetSource, takes: Takes, guide: bool, behaviour: str
     ) -> None:
-        self._session, self._task, self._target, self._folder, self._guide = session, task, target, folder, guide
+        self._session, self._task, self._target, self._takes, self._guide = session, task, target, takes, guide
         self.console = Console(session.link.stop, self._state, behaviour)
-        self.saved: list[Path] = []
-        self.flawed: list[Path] = []
-        self.stopped = 0
         self._message = ""
         self._brief()
 
@@ -44,7 +40,7 @@ class Studio:
         return [going, f"You can press with up to {FORCE_SHARE * self.briefing.control.limits.force:.0f} N.", stopping]
 
     def work(self, episodes: int | None) -> None:
-        while len(self.saved) != episodes and (order := self._next_order()) != "finish":
+        while len(self._takes.saved) != episodes and (order := self._next_order()) != "finish":
             try:
                 if order == "start":
                     self._demonstrate()
@@ -68,7 +64,7 @@ class Studio:
         session = self._session
         session.ready()
         target = session.target(self._target, session.stage(self._task, in_hand=self._task.name == "wipe"))
-        self.briefing = Briefing.of(session.spec, self._task, target, None, None)
+        self.briefing = Briefing.of(session.spec, self._task, target)
         self.briefing.require_feasible(session.spec, session.ready().tool, approaching=not self._guide)
         if session.world is not None:
             x, y, span = self._task.view
@@ -80,13 +76,9 @@ class Studio:
         session = self._session
         self.console.phase = "getting ready"
         self._brief()
-        self._folder.mkdir(parents=True, exist_ok=True)
-        number = max((int(one.name) + 1 for one in self._folder.iterdir() if one.name.isdecimal()), default=0)
-        how = "hand-guided" if self._guide else "teleoperated"
+        path, how = self._takes.next_path(), "hand-guided" if self._guide else "teleoperated"
         with session.moving():
-            log = session.open_log(
-                self._folder / f"{number:06d}", self.briefing, made_by=how, source=f"{self._folder.name}/{number:06d}"
-            )
+            log = session.open_log(path, self.briefing, made_by=how, source=f"{path.parent.name}/{path.name}")
             self.console.in_charge, self._message = True, ""
             try:
                 if not self.console.connected:
@@ -94,7 +86,7 @@ class Studio:
                 order = self._guided(log) if self._guide else self._steered(log)
             except Stopped as error:
                 stop = session.robot.stop(error)
-                self.stopped += 1
+                self._takes.stopped += 1
                 log.finish(self._labels() | {"result": {"success": False, "cause": stop.cause, "detail": stop.detail}})
             else:
                 self._keep(log, order)
@@ -156,8 +148,7 @@ class Studio:
         except DeftouchError as error:
             labels["result"], flaw = {"success": False, "cause": "no_contact"}, f" It will not be trained on. {error}"
         if (path := log.finish(labels)) is not None:
-            self.saved.append(path)
-            self.flawed += [path] * bool(flaw)
+            self._takes.saved[path] = not flaw
             self._message = f"Saved {path.name}.{flaw}"
             if order == "redo":
                 self._take_back()
@@ -165,19 +156,15 @@ class Studio:
             self.console.orders.put(order)
 
     def _take_back(self) -> None:
-        """A slip of the finger must not cost a demonstration, so it is only moved out of sight."""
-        if self.saved:
-            path, aside = self.saved.pop(), self._folder / REDONE
-            self.flawed = [one for one in self.flawed if one != path]
-            aside.mkdir(exist_ok=True)
-            path.rename(aside / f"{len(list(aside.iterdir())):06d}")
-            self._message = f"Took {path.name} back. It is kept in {REDONE}."
+        if self._takes.saved:
+            self._message = f"Took {self._takes.take_back().name} back. It is kept in {REDONE}."
 
     def _labels(self) -> dict[str, Any]:
         return {"behaviour": self.console.behaviour} if self.console.behaviour else {}
 
     def _state(self) -> dict[str, Any]:
-        state: dict[str, Any] = {"phase": self.console.phase, "saved": len(self.saved), "message": self._message}
+        saved = len(self._takes.saved)
+        state: dict[str, Any] = {"phase": self.console.phase, "saved": saved, "message": self._message}
         try:
             status = self._session.link.call("status")
             if self._session.world is not None:

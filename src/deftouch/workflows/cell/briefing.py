@@ -12,10 +12,10 @@ from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
-from deftouch.core.signals import CAMERA_NAMES, IMAGE_SIZE
+from deftouch.core.protocols import Policy
 from deftouch.data.robot_file import TURNED_OVER, RobotSpec
 from deftouch.data.targets import Target
-from deftouch.policy.base import Prompted
+from deftouch.policy.base import Prompted, contract_of
 from deftouch.policy.bundle import Contract
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
@@ -39,12 +39,13 @@ class Briefing:
     """In the target's frame."""
     prompt: Prompt | None
     keeps_to_prompt: bool = True
-    """Some baselines cannot tell how hard their prompt pressed, or how hard they press."""
 
     @classmethod
     def of(
-        cls, robot: RobotSpec, task: Task, target: Target, contract: Contract | None, prompt: Prompt | None
+        cls, robot: RobotSpec, task: Task, target: Target, policy: Policy | None = None, prompt: Prompt | None = None
     ) -> "Briefing":
+        """Without a policy, a person steers."""
+        contract = contract_of(policy)
         limits, start = task.control.limits, task.home
         if contract is not None and not isinstance(task, AssemblyTask):  # Its demonstrations set where it works.
             own = contract.control.limits
@@ -53,9 +54,7 @@ class Briefing:
         stated = [limits, robot.limits, *([contract.control.limits] if contract else [])]
         limits = replace(limits, force=min(one.force for one in stated), speed=min(one.speed for one in stated))  # type: ignore[attr-defined]
         place = Pose.at([start[0], start[1], max(start[2], LEAST_START_HEIGHT)])
-        settings = {} if contract is None else contract.made_by.get("settings", {})
-        keeps = settings.get("prompt_contact", True) and settings.get("online_contact", True)
-        keeps &= settings.get("runs_as") != "dp-ft"
+        keeps = not isinstance(policy, Prompted) or policy.keeps_to_prompt
         return cls(task, replace(task.control, limits=limits), target, place, prompt, keeps)
 
     @property
@@ -161,19 +160,6 @@ class Briefing:
             raise DeftouchError(
                 f"The tool is {-pose.position[2] * 1e3:.0f} mm behind the target. Bring it to the front."
             )
-
-
-def require_senses(robot: RobotSpec, policy: object) -> None:
-    if not isinstance(policy, Prompted):
-        return
-    if policy.senses.opening and robot.gripper is None:
-        raise DeftouchError(
-            f"The {policy.contract.task} policy needs a gripper that reports its opening. Add a [gripper], with "
-            'driver = "fixed" for a tool that is bolted on.'
-        )
-    fitting = [name for name, camera in robot.cameras.items() if camera.options.get("size", IMAGE_SIZE) == IMAGE_SIZE]
-    if policy.uses_cameras and not set(CAMERA_NAMES) <= set(fitting):
-        raise DeftouchError(f"The policy needs the cameras {', '.join(CAMERA_NAMES)}, each of size {IMAGE_SIZE}.")
 
 
 def target_in_logs(contract: Contract | None) -> Target:

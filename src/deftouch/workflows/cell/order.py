@@ -11,7 +11,7 @@ from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.protocols import Policy
-from deftouch.core.signals import Action, Observation
+from deftouch.core.signals import CAMERA_NAMES, IMAGE_SIZE, Action, Observation
 from deftouch.data.robot_file import RobotSpec
 from deftouch.evaluation.protocol import Plan
 from deftouch.policy.base import Assembling, BundlePolicy, Prompted
@@ -20,7 +20,6 @@ from deftouch.robots.supervision import describe_error
 from deftouch.sim.scenes import Conditions
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
-from deftouch.workflows.briefing import require_senses
 from deftouch.workflows.load import as_policy
 from deftouch.workflows.prepare import name_of, read_prompt, scripted_prompts, task_for
 
@@ -59,7 +58,7 @@ def make_order(
 ) -> Order:
     runner: Policy = as_policy(policy, task)
     chosen, notes = task_for(runner, task), []
-    require_senses(robot, runner)
+    _require_senses(robot, runner)
     if (recording := read_prompt(prompt, None, None, None)) is not None:
         if not isinstance(runner, BundlePolicy):
             raise DeftouchError("A policy of your own gets its prompt from its factory.")
@@ -76,3 +75,16 @@ def make_order(
         notes.append("No prompt was given, so a scripted demonstration is used.")
     shown = runner.prompts[0] if isinstance(runner, Prompted) else None
     return Order(runner, chosen, shown, name_of(policy), notes + ([] if shown is None else shown.notes))
+
+
+def _require_senses(robot: RobotSpec, policy: object) -> None:
+    if not isinstance(policy, Prompted):
+        return
+    if policy.senses.opening and robot.gripper is None:
+        raise DeftouchError(
+            f"The {policy.contract.task} policy needs a gripper that reports its opening. Add a [gripper], with "
+            'driver = "fixed" for a tool that is bolted on.'
+        )
+    fitting = [name for name, camera in robot.cameras.items() if camera.options.get("size", IMAGE_SIZE) == IMAGE_SIZE]
+    if policy.uses_cameras and not set(CAMERA_NAMES) <= set(fitting):
+        raise DeftouchError(f"The policy needs the cameras {', '.join(CAMERA_NAMES)}, each of size {IMAGE_SIZE}.")

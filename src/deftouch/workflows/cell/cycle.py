@@ -9,7 +9,7 @@ from deftouch.core.devices import Stopped
 from deftouch.core.pose import Pose
 from deftouch.robots.live import LiveRobot
 from deftouch.robots.sensing import TARE_TIME
-from deftouch.workflows.briefing import Briefing
+from deftouch.workflows.cell.briefing import Briefing
 
 TARE_LIFE = 60.0
 """After this long, a tare is not trusted to say whether the tool is free [s]."""

@@ -1,0 +1,1 @@
+"""What the jobs on a robot share: its session, the briefing before it moves, and the moves of a trial."""
