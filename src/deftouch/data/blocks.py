@@ -7,10 +7,10 @@ import numpy as np
 from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
 from deftouch.core.signals import CAMERA_PREFIX
-from deftouch.data.columns import select
 from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.names import words_of
 from deftouch.data.quantities import Signal
+from deftouch.data.selection import select
 from deftouch.data.table import Table
 
 TOUCH_WORDS = {"tactile", "taxel", "taxels", "touch", "marker", "mesh", "flow", "displacement", "deformation", "map"}

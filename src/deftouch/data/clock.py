@@ -1,24 +1,20 @@
-"""When each row was recorded, and where one recording ends and the next begins."""
+"""When each row was recorded: which column is the clock, and what its unit is."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from deftouch.contact.resampling import typical_step
 from deftouch.core.arrays import Array
 from deftouch.core.errors import DeftouchError
-from deftouch.core.threads import on_threads
-from deftouch.data.columns import Columns, select
-from deftouch.data.dates import ISO_TYPES, DateError, nanoseconds_of
-from deftouch.data.formats.numerals import NUMBER
+from deftouch.data.axis_sets import Columns, least
 from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.names import Column, words_of
 from deftouch.data.preamble import require_unmentioned
-from deftouch.data.table import Rows, Table, as_numpy
+from deftouch.data.selection import select
+from deftouch.data.stamps import read_stamps
+from deftouch.data.table import Rows, Table
 from deftouch.data.units import UNITS, find_unit
 
 # What a clock without a unit must step by, to be believed in seconds. One in ms at up to 2 kHz steps by
@@ -27,11 +23,7 @@ PLAUSIBLE_STEP_S = (1.5e-5, 0.5)
 SURELY_NANOSECONDS = 5e5
 """In microseconds, this step would be slower than any force sensor."""
 UNIX_SECONDS = (1e9, 4e9)
-RESTART_STEPS, RESTART_S = 20, 0.25
-"""A clock that goes back by more than both of these, or to its start, has restarted."""
 DISORDER = 0.25
-AGES = 86_400.0
-"""A first or last stamp this far from the rest was never set [s]."""
 _SAMPLED_ROWS = 100_000
 
 
@@ -53,9 +45,7 @@ def likely_clocks(clocks: Columns) -> Columns:
         words = words_of(column.name)
         return unknown_unit, words == ["date"], bool(column.owner), "header" in words, column.name[:2].strip() == "T"
 
-    whole = [column for column in clocks if not _is_fraction(column, clocks)]
-    least = min(map(doubt, whole), default=None)
-    return [column for column in whole if doubt(column) == least]
+    return least([column for column in clocks if not _is_fraction(column, clocks)], doubt)
 
 
 def _fraction_by_name(clock: Column, names: list[str]) -> int | None:
@@ -102,32 +92,8 @@ def read_clock(
     )
 
 
-def restarts(time: Array) -> Array:
-    """The rows at which the clock begins again. Smaller steps back are samples that arrived out of turn."""
-    steps = np.diff(time)
-    back = np.flatnonzero(steps < 0)
-    if not len(back) or not (steps > 0).any():  # A file may have its newest row first.
-        return back[:0]
-    step = typical_step(time)
-    to_start = (time[back + 1] <= time[0] + step / 2) & (-steps[back] > 1.5 * step)
-    return back[to_start | (-steps[back] > max(RESTART_STEPS * step, RESTART_S))] + 1
-
-
-def stray_stamps(time: Array) -> Array:
-    """The rows whose stamp is far from both neighbours', which follow each other."""
-    steps = np.diff(time)
-    back = np.flatnonzero(steps < 0)
-    near: Array = np.union1d(back, back + 1)
-    near = near[(near > 0) & (near < len(steps))]
-    ends = np.array([0, len(steps)])[np.abs(steps[[0, -1]]) > AGES] if len(steps) > 2 else back[:0]
-    if not len(near):
-        return ends
-    far, across = max(RESTART_STEPS * typical_step(time), RESTART_S), time[near + 1] - time[near - 1]
-    return np.union1d(ends, near[(np.abs(steps[near]) > 2 * far) & (across >= 0) & (across < far)])
-
-
 def _clock_of(column: Column, table: Table, rows: Rows, mapping: Mapping) -> Clock:
-    origin, elapsed, unit = _stamps(column, rows)
+    origin, elapsed, unit = read_stamps(column, rows)
     if (fraction := fraction_column(column, table, mapping)) is not None:
         parts = 1e6 if "usec" in table.names[fraction].lower() else 1e9
         elapsed, unit = elapsed + rows.whole_numbers(fraction) / parts, "s"
@@ -154,62 +120,6 @@ def _clock_of(column: Column, table: Table, rows: Rows, mapping: Mapping) -> Clo
     origin_ns = int(origin) * round(size * 1e9) + round(origin % 1 * size * 1e9)
     note = f"Read the time from {column.name!r}, {how or f'in {unit}'}."
     return Clock(origin_ns, elapsed if size == 1 else elapsed / (1 / size), note, column.name)
-
-
-def _stamps(column: Column, rows: Rows) -> tuple[float, Array, str]:
-    """The first stamp, each row's distance from it, and their unit if they are dates."""
-    if column.index in rows.numbers:
-        stamps = rows.numbers[column.index]
-        if not (known := np.isfinite(stamps)).any():
-            raise DeftouchError(f"Column {column.name!r} holds no times. Record again, or give --rate.")
-        first = float(stamps[known.argmax()])
-        return first, (stamps if known.all() else np.where(known, stamps, np.nan)) - first, ""
-    cells, unit = rows.exact[column.index], ""
-    for kind in (pa.int64(), *ISO_TYPES) if pa.types.is_string(cells.type) else ():
-        with suppress(pa.ArrowInvalid):
-            return *_since_first(cells, kind), "" if kind == pa.int64() else "ns"
-    known = (pc.match_substring_regex(cells, r"\d") if pa.types.is_string(cells.type) else cells.is_valid()).fill_null(
-        False
-    )
-    places, cells = np.flatnonzero(known.to_numpy()), cells.filter(known)
-    try:
-        if pa.types.is_timestamp(cells.type):
-            whole, unit = cells.cast(pa.timestamp("ns", cells.type.tz)).cast(pa.int64()).to_numpy(), "ns"
-        elif pa.types.is_duration(cells.type):
-            whole, unit = cells.cast(pa.duration("ns")).cast(pa.int64()).to_numpy(), "ns"
-        elif ":" in str(cells[0].as_py()):
-            whole, unit = nanoseconds_of(cells), "ns"
-        elif pa.types.is_string(cells.type) and pc.any(pc.match_substring_regex(cells, "[.,eE]")).as_py():
-            if (row := pc.index(pc.match_substring_regex(cells, NUMBER), False).as_py()) >= 0:
-                raise DateError(row, "which is no plain number")
-            whole = pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_numpy()
-        else:
-            whole = cells.cast(pa.int64()).to_numpy()
-    except (DateError, pa.ArrowException, IndexError) as error:
-        row = getattr(error, "row", None)
-        what = f"{rows.place(places[row])} holds {cells[row].as_py()[:40]!r}, {error}" if row is not None else error
-        raise DeftouchError(
-            f"Column {column.name!r} is not all numbers or all dates: {what}. Write stamps like "
-            "2025-03-14T09:26:53.589 or in seconds, or give --rate."
-        ) from None
-    elapsed = np.full(len(known), np.nan)
-    elapsed[places] = whole - whole[0]
-    return whole[0].item(), elapsed, unit
-
-
-def _since_first(cells: pa.ChunkedArray, kind: pa.DataType) -> tuple[int, Array]:
-    """The first cell as a whole number, and each one's distance from it."""
-    elapsed, ends = np.empty(len(cells)), np.cumsum([len(chunk) for chunk in cells.chunks])
-
-    def whole(text: pa.Array) -> Array:
-        return as_numpy(pa.chunked_array([text.cast(kind).cast(pa.int64())]))
-
-    def fill(chunk: pa.Array, into: Array) -> None:
-        np.subtract(whole(chunk), first, out=into)
-
-    first = whole(cells.slice(0, 1).combine_chunks())[0].item()  # A failure shows here at once, or else in a chunk.
-    on_threads(fill, cells.chunks, np.split(elapsed, ends[:-1]))
-    return first, elapsed
 
 
 def _unit_from_values(column: Column, first: float, step: float, rate: float | None) -> tuple[str, str]:

@@ -3,27 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 from deftouch.core.errors import DeftouchError, NoForceError
+from deftouch.data.axis_sets import FORMS, Columns, is_capitalised, least, quoted, whole_sets
 from deftouch.data.mapping import ORIENTATION_WIDTHS, Mapping, Selection, advice, line
 from deftouch.data.names import TOOL_WORDS, Column, parse_name, words_of
-from deftouch.data.table import listing
+from deftouch.data.selection import selected_columns
 
-Columns = list[Column]
-_AXES = {"force": "xyz", "torque": "xyz", "position": "xyz", "quaternion": "wxyz", "rotvec": "xyz", "rpy": "xyz"}
-_FORMS = {"quaternion": "wxyz", "rotvec": "rotvec", "rpy": "rpy"}
-# How a whole run of numbered columns divides, by its quantity and length. Numbers do not give an orientation's order.
-_NUMBERED = {
-    **{(quantity, 3): ((quantity, 3),) for quantity in ("force", "torque", "position", "rotvec", "rpy")},
-    **{(quantity, 6): (("force", 3), ("torque", 3)) for quantity in ("force", "wrench")},
-    **{(quantity, 12): (("fingertips", 12),) for quantity in ("force", "wrench")},
-    **{("pose", 3 + width): (("position", 3), ("unordered", width)) for width in (3, 4, 6)},
-    **{("quaternion", width): (("unordered", width),) for width in (3, 4, 6, 9)},
-    ("wrench", 3): (("force", 3),),
-}
-_WIDTHS = {"force": (3, 1, 6), "torque": (3,), "position": (3,), "command_position": (3,), "fingertips": (12,)}
 _FINGER_WORDS = {"finger", "fingers", "fingertip", "tip", "pad"}
 _ANGLE_NAME = re.compile(r"\b(r ?[xyz]|[abc]|[wpr]|q \d|(euler|rot|angle) [xyz\d])( (deg|rad))?$")
 _ANGLE_OWNERS = TOOL_WORDS | {"actual", "euler", "angle", "orientation", "rotation", "rot", "pose"}
@@ -57,13 +44,13 @@ def choose_columns(
     stated = {key: getattr(mapping, key) for key in vars(mapping) if Mapping.__annotations__[key] == Selection}
     for key, selection in stated.items():
         if selection not in (None, False) and key not in ("time", "tactile"):
-            choice.columns[key] = _selected(key, selection, parsed, mapping)
+            choice.columns[key] = selected_columns(key, selection, parsed, mapping)
     if len(choice.columns.get("force", ())) == 6:
         choice.columns["force"], choice.columns["torque"] = choice.columns["force"][:3], choice.columns["force"][3:]
     taken = {column.index for columns in choice.columns.values() for column in columns}
     free = [column for column in parsed if column.index not in taken and not column.decoy]
     wanted = {key for key, selection in stated.items() if selection is None} - choice.columns.keys()
-    sets = _whole_sets(free)
+    sets = whole_sets(free)
     _find_translation(sets)
 
     if "fingertips" in wanted:
@@ -74,7 +61,7 @@ def choose_columns(
         _choose_torque(choice, sets["torque"], free)
     for key in ("position", "opening"):
         own = [one for one in sets[key] if not any(_other_arm(one[0], f) for f in choice.columns.get("force", ()))]
-        if key in wanted and (best := _distinct(_least(own, _doubt), are_equal)):
+        if key in wanted and (best := _distinct(least(own, _doubt), are_equal)):
             if len(best) == 1:
                 choice.columns[key] = best[0]
             else:
@@ -88,73 +75,6 @@ def choose_columns(
             named = [column for column in free if re.fullmatch(pattern, " ".join(words_of(column.name)))]
             choice.columns |= {key: named[:1]} if named else {}
     return choice
-
-
-def select(selection: Selection, names: Sequence[str]) -> list[int]:
-    """The places of the columns that a mapping's line names. Letter case matters only where it tells them apart."""
-    if isinstance(selection, list):
-        return [index for member in selection for index in select(member, names)]
-    if not isinstance(selection, str):
-        if not selection or not 1 <= selection <= len(names):
-            raise DeftouchError(f"The mapping names column {selection}, but they are numbered from 1 to {len(names)}.")
-        return [selection - 1]
-    if sliced := re.fullmatch(r"(.+)\[(\d*):(\d*)\]", selection):
-        return select(sliced[1], names)[int(sliced[2] or 0) : int(sliced[3] or len(names))]
-    for rest in ("", r" *[\[(][^\d].*", r"[\W\d_].*"):
-        for case in (re.NOFLAG, re.IGNORECASE):
-            pattern = re.compile(f"/?{re.escape(selection.strip())}{rest}", case)
-            if matches := [index for index, name in enumerate(names) if pattern.fullmatch(name)]:
-                return matches
-    raise DeftouchError(f"The mapping names {selection!r}, which is not among {listing(names)}. Correct the mapping.")
-
-
-def quoted(columns: Columns) -> str:
-    return ", ".join(repr(column.name) for column in columns)
-
-
-def _selected(key: str, selection: Selection, parsed: Columns, mapping: Mapping) -> Columns:
-    columns = [parsed[index] for index in select(selection, [column.name for column in parsed])]
-    quantity = key.removeprefix("command_")
-    if isinstance(selection, str) and ":" not in selection:  # A topic or an array may hold more than is wanted.
-        sets = _whole_sets(columns)
-        kinds = [kind for kind in (*_FORMS, "unordered") if sets[kind]] if quantity == "orientation" else [quantity]
-        if kinds and len(sets[kinds[0]]) == 1:
-            columns = sorted(sets[kinds[0]][0], key=lambda column: column.index * (quantity == "orientation"))
-    widths = sorted(set(ORIENTATION_WIDTHS.values())) if quantity == "orientation" else _WIDTHS.get(key, (1,))
-    if quantity == "orientation" and mapping.orientation_form:
-        widths = [ORIENTATION_WIDTHS[mapping.orientation_form]]
-    if len(columns) not in widths or len({column.index for column in columns}) < len(columns):
-        raise DeftouchError(
-            f"The mapping's {line(key, selection)} gives {listing([column.name for column in columns]) or 'nothing'}, "
-            f"but {key} takes {' or '.join(map(str, sorted(widths)))} different columns."
-        )
-    return columns
-
-
-def _whole_sets(columns: Columns) -> dict[str, list[Columns]]:
-    """Each quantity's complete sets of axes. Names that differ only by case make two sets."""
-    groups: dict[tuple[str, tuple[str, ...], bool], Columns] = defaultdict(list)
-    for column in columns:
-        groups[column.quantity, column.owner, column.axis.isdigit()].append(column)
-    sets: dict[str, list[Columns]] = defaultdict(list)
-    for (quantity, owner, numbered), members in groups.items():
-        if numbered:
-            is_pose = quantity == "position" and len(members) > 3 and bool(TOOL_WORDS.intersection(owner))
-            members.sort(key=lambda column: int(column.axis))
-            if [int(c.axis) - int(members[0].axis) for c in members] == list(range(len(members))):
-                for part, width in _NUMBERED.get(("pose" if is_pose else quantity, len(members)), ()):
-                    sets[part].append([replace(column, quantity=part) for column in members[:width]])
-                    members = members[width:]
-        elif quantity == "opening":
-            sets[quantity] += [[column] for column in members]
-        elif quantity in _AXES:
-            by_axis = [[column for column in members if column.axis == axis] for axis in _AXES[quantity]]
-            if len({len(alike) for alike in by_axis}) > 1:  # `X` and `x`, but one `y`: keep those written alike.
-                fewest = min(by_axis, key=len)
-                by_axis = [_least(alike, lambda c: _case(c) not in map(_case, fewest)) for alike in by_axis]  # noqa: B023
-            longest = max(map(len, by_axis)) * all(by_axis)
-            sets[quantity] += [[alike[min(at, len(alike) - 1)] for alike in by_axis] for at in range(longest)]
-    return sets
 
 
 def _choose_fingertips(choice: Choice, sets: dict[str, list[Columns]], are_equal: Callable[..., bool]) -> None:
@@ -172,7 +92,7 @@ def _choose_fingertips(choice: Choice, sets: dict[str, list[Columns]], are_equal
 
 
 def _choose_force(choice: Choice, sets: list[Columns], free: Columns, are_equal: Callable[..., bool]) -> None:
-    best = _distinct(_least(sets, lambda one: "raw" in one[0].owner), are_equal)
+    best = _distinct(least(sets, lambda one: "raw" in one[0].owner), are_equal)
     if len(best) > 1:
         raise DeftouchError(f"There is more than one force. {_which('force', best)}")
     partial = [column for column in free if column.quantity == "force" and not column.axis.isdigit()]
@@ -204,12 +124,12 @@ def _choose_torque(choice: Choice, sets: list[Columns], free: Columns) -> None:
 def _choose_orientation(choice: Choice, sets: dict[str, list[Columns]], free: Columns, mapping: Mapping) -> None:
     position, form = choice.columns["position"], mapping.orientation_form
     if stated := choice.columns.pop("orientation", None):
-        sets = _whole_sets(stated) if form is None else defaultdict(list)
+        sets = whole_sets(stated) if form is None else defaultdict(list)
     else:
         sets["rpy"] = [one for one in sets["rpy"] if set(one[0].owner) <= {*position[0].owner, *_ANGLE_OWNERS}]
-    for kind in _FORMS:
+    for kind in FORMS:
         if named := _beside(position[0], sets[kind]):
-            choice.columns["orientation"], choice.form = named[0], _FORMS[kind]
+            choice.columns["orientation"], choice.form = named[0], FORMS[kind]
             return
     angles = [column for column in free if _ANGLE_NAME.search(" ".join(words_of(column.name)))]
     if len(angles) > 4:
@@ -237,7 +157,7 @@ def _beside(leader: Column, sets: list[Columns]) -> list[Columns]:
         [one for one in sets if not _other_arm(one[0], leader)],
         key=lambda one: (
             len(set(one[0].owner) ^ set(leader.owner)),
-            _case(one[0]) != _case(leader),
+            is_capitalised(one[0]) != is_capitalised(leader),
             one[0].index < leader.index,
             abs(one[0].index - leader.index),
         ),
@@ -261,15 +181,6 @@ def _find_translation(sets: dict[str, list[Columns]]) -> None:
 def _doubt(columns: Columns) -> tuple[bool, bool]:
     owner = columns[0].owner
     return bool(owner) and not TOOL_WORDS.intersection(owner), "raw" in owner
-
-
-def _case(column: Column) -> bool:
-    return column.name[:1].isupper()
-
-
-def _least(items: list[Any], key: Callable[[Any], Any]) -> list[Any]:
-    least = min(map(key, items), default=None)
-    return [item for item in items if key(item) == least]
 
 
 def _distinct(sets: list[Columns], are_equal: Callable[[Columns, Columns], bool]) -> list[Columns]:

@@ -13,9 +13,10 @@ from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.errors import NoForceError
 from deftouch.core.pose import continuous
+from deftouch.data.axis_sets import Columns
 from deftouch.data.blocks import block_signals
 from deftouch.data.clock import fraction_column
-from deftouch.data.columns import Choice, Columns, choose_columns
+from deftouch.data.columns import Choice, choose_columns
 from deftouch.data.conventions import too_late
 from deftouch.data.mapping import Mapping, advice, line, read_mapping
 from deftouch.data.preamble import stated_in

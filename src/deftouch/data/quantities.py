@@ -10,7 +10,8 @@ from deftouch.core.arrays import Array, norm
 from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.threads import in_parts, on_threads
-from deftouch.data.columns import Choice, Columns, quoted
+from deftouch.data.axis_sets import Columns, quoted
+from deftouch.data.columns import Choice
 from deftouch.data.mapping import Mapping, advice, line
 from deftouch.data.preamble import require_unmentioned
 from deftouch.data.table import Rows, Table
@@ -99,11 +100,7 @@ class Quantities:
         signal = self._signal(key, columns, values)
         largest = _largest(values, signal.valid)
         if largest > PLAUSIBLE_M[key] and not (columns[0].unit or getattr(self.mapping, unit_key)):
-            self.choice.notes.pop()
-            self.choice.warnings.append(
-                f"The {key} in {quoted(columns)} is left out: it reaches {largest:g}, which is unlikely to be metres. "
-                f"Give its unit {advice(line(unit_key, 'mm'), line(unit_key, 'm'))}."
-            )
+            self._doubt_unit(key, f"reaches {largest:g}, which is unlikely to be metres", unit_key, ("mm", "m"))
             return {}
         return {key: signal} if signal.valid.any() else {}
 
@@ -116,11 +113,7 @@ class Quantities:
         finite = _whole_rows(values)
         stated = columns[0].unit or self.mapping.angle_unit
         if len(columns) == 3 and not stated and _largest(values, finite) > 2 * np.pi + 0.01:
-            self.choice.notes.pop()
-            self.choice.warnings.append(
-                f"The {key} in {quoted(columns)} is left out: it is unlikely to be radians. Give its unit "
-                f"{advice(line('angle_unit', 'deg'), line('angle_unit', 'rad'))}."
-            )
+            self._doubt_unit(key, "is unlikely to be radians", "angle_unit", ("deg", "rad"))
             return {}
         self.choice.notes.append(f"Took the {key} in {quoted(columns)} to be written as {form}.")
         if finite.all():
@@ -130,6 +123,14 @@ class Quantities:
             wxyz[finite] = _quaternions(values[finite], form)
         signal = self._signal(key, columns, wxyz)
         return {key: signal} if signal.valid.any() else {}
+
+    def _doubt_unit(self, key: str, why: str, unit_key: str, units: tuple[str, ...]) -> None:
+        """A warning, in place of the note that it was read."""
+        self.choice.notes.pop()
+        self.choice.warnings.append(
+            f"The {key} in {quoted(self.choice.columns[key])} is left out: it {why}. "
+            f"Give its unit {advice(*(line(unit_key, unit) for unit in units))}."
+        )
 
     def _stacked(self, columns: Columns, sizes: list[float], axes: list[int] | None = None, width: int = 0) -> Array:
         """Column by column in memory, which is how a long log is fastest to go through."""

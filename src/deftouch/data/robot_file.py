@@ -173,7 +173,7 @@ def _parse(values: dict[str, Any], path: Path) -> RobotSpec:
         raise DeftouchError("up must be a direction, such as [0, 0, 1].")
     if not isinstance(real_time, bool):
         raise DeftouchError("real_time must be true or false, without quotes.")
-    if real_time is not True and not (simulated and real_time is False):
+    if not real_time and not simulated:
         raise DeftouchError('real_time can only be false, and only with driver = "sim".')
     arm, limits = top.device(), _limits(_Table("limits", tables["limits"]))
     tool_pose = tool.pose(None) @ Pose(np.zeros(3), TURNED_OVER)

@@ -45,7 +45,7 @@ class _Keeper:
                     self._calls.send(self._answer(*message)) if pipe is self._calls else self._station.stop(*message)
             except (OSError, EOFError):
                 self._pipes = []
-                if self._station.moving or self._station.journal is not None:
+                if self._station.moving or self._station.log.journal is not None:
                     self._station.stop("caller_died", "The process that sent the actions has ended.")
             if time.monotonic() > due:
                 return
@@ -75,7 +75,7 @@ def main(calls: Connection, stops: Connection) -> None:
         station.tick(time.monotonic())
         calls.send((number, None, station.tick_time))
         _Keeper(station, calls, stops).run()
-        orphan = station.journal
+        orphan = station.log.journal
     if orphan is not None:
         with suppress(DeftouchError, OSError):  # It can still be read as it is.
             finish_journal(orphan.folder, cut_short(orphan.folder))

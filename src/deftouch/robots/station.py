@@ -17,11 +17,11 @@ from deftouch.core.errors import DeftouchError
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action, Observation
 from deftouch.core.wrench import rotate_wrench
-from deftouch.data.journal import APPROACH, Journal
 from deftouch.data.robot_file import RobotSpec
 from deftouch.robots.devices import open_devices
 from deftouch.robots.gripping import Gripping
 from deftouch.robots.sensing import Sensing, faulting
+from deftouch.robots.station_log import StationLog
 
 MAX_LAG, MAX_TURN_LAG = 0.02, 0.3
 """Of the arm behind its goal [m, rad]."""
@@ -69,10 +69,9 @@ class Station:
         self._relief: Relief | None = None
         self._stop: Stopped | None = None
         self._trouble: Stopped | None = None
-        self.journal: Journal | None = None
-        self._last_journal: Journal | None = None
+        self.log = StationLog()
         self.moving, self._fresh = False, False
-        self._now, self._ticks, self._prefix = 0.0, 0, ""
+        self._now, self._ticks = 0.0, 0
         self._goal = Pose.at(np.zeros(3))
         """The last one sent: the robot file's tool, within the base."""
 
@@ -133,8 +132,7 @@ class Station:
         self._stop = Stopped(cause, detail)
         if self._gripping is not None:
             self._gripping.drop_opening()
-        if self.journal is not None:
-            self.journal.label({"stop": {"cause": cause, "detail": detail, "time_s": self._now - self.journal.origin}})
+        self.log.note_stop(self._stop, self._now)
         if self._servo is not None and cause != "arm_fault":
             self._relief = self._servo.relief(self._along_job(self._sensing.brief_mean))
         self._servo = None
@@ -159,17 +157,19 @@ class Station:
 
     def status(self) -> Status:
         sensing, opening = self._sensing, None if self._gripping is None else self._gripping.opening
-        felt = sensing.over(0.05)[0], sensing.raw, sensing.samples, sensing.peak_force
         return Status(
-            self._now,
-            sensing.tool,
-            *felt,
-            self._ticks,
-            opening,
-            bool(self._grip),
-            self._stop,
-            self._trouble,
-            self.moving,
+            time=self._now,
+            tool=sensing.tool,
+            wrench=sensing.over(0.05)[0],
+            raw=sensing.raw,
+            samples=sensing.samples,
+            peak_force=sensing.peak_force,
+            ticks=self._ticks,
+            opening=opening,
+            closed=bool(self._grip),
+            stop=self._stop,
+            trouble=self._trouble,
+            moving=self.moving,
         )
 
     def observe(self) -> tuple[float, Observation, Stopped | None]:
@@ -185,17 +185,15 @@ class Station:
         )
 
     def open_log(self, folder: Path, origin: float) -> None:
-        self.journal, self._prefix = Journal(folder, origin), APPROACH
+        self.log.begin(folder, origin)
         if not self.moving:  # Nothing is logged in the last job's frames.
             self._job, self._fresh = None, True
 
     def prefix_log(self, prefix: str) -> None:
-        self._prefix = prefix
+        self.log.prefix = prefix
 
     def close_log(self) -> tuple[bool, Exception | None]:
-        """Whether it is all on the disk yet, which no tick may wait for, and why any could not be written."""
-        self._last_journal, self.journal = self.journal or self._last_journal, None
-        return (True, None) if self._last_journal is None else (self._last_journal.close(0.0), self._last_journal.error)
+        return self.log.end()
 
     def simulated(self) -> bool:
         return hasattr(self._driver, "simulated_world")
@@ -210,8 +208,7 @@ class Station:
 
     def close(self) -> None:
         self.halt()
-        if (journal := self.journal or self._last_journal) is not None:
-            journal.close()
+        self.log.close()
         self._closing.close()
 
     @property
@@ -221,6 +218,11 @@ class Station:
     @property
     def _grip(self) -> float:
         return 1.0 if self._gripping is None else float(self._gripping.closed)
+
+    @property
+    def _is_logging(self) -> bool:
+        """The log is in a job's frames."""
+        return self.log.journal is not None and self._job is not None
 
     def _in_job(self, tool: Pose) -> Pose:
         return (self._from_base @ tool @ self._turn)[None]
@@ -258,10 +260,9 @@ class Station:
                 self._log("opening", np.array([self._gripping.opening]))
         except Stopped as fault:
             faults.append(fault)
-        if self.journal is not None and self._job is not None:
+        if self._is_logging:
             self._log("pose", self._pose.as_vector())
-            if self.journal.error is not None:
-                faults.append(Stopped("log_failed", str(self.journal.error)))
+            faults += filter(None, [self.log.fault])
         self._trouble = next((one for one in faults if self.moving or one.cause != "pose_jump"), None)
         if self._trouble is not None and self.moving:
             self.stop(self._trouble.cause, self._trouble.detail)
@@ -307,10 +308,10 @@ class Station:
         return bool((inside != tool.position).any())
 
     def _log(self, name: str, values: Array, time: Array | None = None) -> None:
-        if self.journal is not None and self._job is not None:
-            self.journal.append(self._prefix + name, self._now if time is None else time, values)
+        if self._is_logging:
+            self.log.append(name, self._now if time is None else time, values)
 
     def _log_force(self, time: Array, raw: Array, wrenches: Array) -> None:
-        if len(time) and self.journal is not None and self._job is not None:
+        if len(time) and self._is_logging:
             self._log("raw_wrench", raw, time)
             self._log("wrench", self._along_job(wrenches), time)

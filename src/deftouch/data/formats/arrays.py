@@ -1,56 +1,29 @@
-"""Named arrays: .npz files, HDF5 as robomimic writes it, and how any such collection parts into episodes."""
+"""Named arrays as tables, and how a collection of them parts into episodes. Every format of arrays comes here."""
 
 import json
 import math
 import re
-import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from deftouch.core.arrays import Array
-from deftouch.core.errors import DeftouchError, needing_extra, refusing_damage
+from deftouch.core.errors import DeftouchError, refusing_damage
 from deftouch.data.blocks import TOUCH_WORDS, require_loadable
-from deftouch.data.mapping import Mapping
 from deftouch.data.names import words_of
 from deftouch.data.table import Block, Rows, Table, listing, rows_of
 from deftouch.data.units import looks_like_unit
 
-MOST_AXES = 12
 MAX_COLUMNS = 256
 """A wider array is a block."""
 Arrays = dict[str, Any]
 """Each has a shape and a dtype, and gives a NumPy array when it is sliced."""
-
-
-def read_npz(path: Path, mapping: Mapping) -> Iterator[Table]:
-    with refusing_damage("NumPy archive"), path.open("rb") as file:
-        require_loadable("It", sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
-        file.seek(0)
-        archive, arrays = np.load(file), {}
-        for name in archive:
-            with suppress(ValueError):  # It holds a pickle, which is never loaded.
-                values = np.asarray(archive[name])
-                is_by_rows = values.ndim == 2 and values.shape[0] <= MOST_AXES and values.shape[1] > 10 * MOST_AXES
-                arrays[name] = values.T if is_by_rows else values
-    yield from tables_of(arrays, {})
-
-
-def read_hdf5(path: Path, mapping: Mapping) -> Iterator[Table]:
-    with needing_extra("formats", "An HDF5 file"):
-        import h5py
-    with refusing_damage("HDF5 file"), h5py.File(path, "r") as file:
-        members: dict[str, Any] = {"": file}
-        file.visititems(members.__setitem__)
-        arrays = {name: member for name, member in members.items() if isinstance(member, h5py.Dataset) and member.size}
-        yield from tables_of(arrays, {name: dict(one.attrs) for name, one in members.items() if one.attrs})
 
 
 def array_table(arrays: Arrays, span: slice = slice(None), names: dict[str, list[str]] | None = None) -> Table:
@@ -163,6 +136,3 @@ def _remarks(attributes: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield from _remarks(value)
         elif np.isscalar(value) and re.search("unit|rate|freq|fps|count", key, re.IGNORECASE):
             yield key, f"{key.rpartition('/')[2]}: {value!s}"
-
-
-SUFFIXES = {".h5": read_hdf5, ".hdf5": read_hdf5, ".npz": read_npz}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from deftouch.sim.tasks.base import first_outcome
 from deftouch.core.arrays import Array, clip, norm
 from deftouch.core.rotations import quaternion_of_vector
 from deftouch.sim.geometry.base import Geometry
@@ -71,7 +72,7 @@ class AssemblyStage:
             "not_seated": depth > min(0.001, self.fit.depth / 4),
             "missed_hole": self._rig.peak_force > 0,
         }
-        return np.select(list(outcomes.values()), list(outcomes), "no_contact")
+        return first_outcome(outcomes, "no_contact")
 
     def progress(self) -> Array:
         depth = self._depth()

@@ -61,3 +61,8 @@ class Task(Protocol):
         """One scene, with at least 'start', 'start_yaw', 'gain_scale' and 'dead_zone'."""
 
     def stage(self, rig: Rig) -> Stage: ...
+
+
+def first_outcome(outcomes: dict[str, Array], otherwise: str) -> Array:
+    """(batch,) the first of these that holds for each member."""
+    return np.select(list(outcomes.values()), list(outcomes), otherwise)

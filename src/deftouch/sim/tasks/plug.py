@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 
+from deftouch.sim.tasks.base import first_outcome
 from deftouch.contact.prompt import Prompt
 from deftouch.contact.stroke import sustained_range
 from deftouch.core.arrays import Array, norm
@@ -132,7 +133,7 @@ class PlugStage(PromptedStage):
             "not_seated": depth > MM,
             "missed_hole": self._rig.peak_force > 0,
         }
-        return np.select(list(outcomes.values()), list(outcomes), "no_contact")
+        return first_outcome(outcomes, "no_contact")
 
     def progress(self) -> Array:
         depth = self._depth()

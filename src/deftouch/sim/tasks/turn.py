@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from shapely import affinity
 
+from deftouch.sim.tasks.base import first_outcome
 from deftouch.contact.prompt import TURNING_SPEED, Prompt
 from deftouch.core.arrays import Array
 from deftouch.core.control_spec import CLAMPED_INERTIA, ControlSpec, Gains, Limits
@@ -158,7 +159,7 @@ def turn_shortfall(turned: Array, goal: Array) -> Array:
         "wrong_way": turned * goal < 0,
         "too_far": np.abs(turned) > np.abs(goal),
     }
-    return np.select(list(outcomes.values()), list(outcomes), "not_far_enough")
+    return first_outcome(outcomes, "not_far_enough")
 
 
 class TurnStage(PromptedStage):

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 import mujoco
 import numpy as np
 
+from deftouch.sim.tasks.base import first_outcome
 from deftouch.contact.prompt import Prompt
 from deftouch.contact.stroke import MIN_CONTACT_FORCE, profile_error, share_in_band, stroke_within
 from deftouch.core.arrays import Array, norm
@@ -211,8 +212,8 @@ class WipeStage(PromptedStage):
         no_stroke = np.array([not len(stroke) for stroke in strokes])
         # The last period is lift-off itself.
         broken = np.array([len(stroke) > 1 and stroke[:-1].mean() < CONTACT_NEEDED for stroke in strokes])
-        causes = ["no_contact", "not_covered", "lost_contact"]
-        return np.select([no_stroke, self.progress() < COVERAGE_NEEDED, broken], causes, "")
+        outcomes = {"no_contact": no_stroke, "not_covered": self.progress() < COVERAGE_NEEDED, "lost_contact": broken}
+        return first_outcome(outcomes, "")
 
     def progress(self) -> Array:
         return self._wiped.mean(axis=1)
