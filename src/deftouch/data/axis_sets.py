@@ -41,7 +41,7 @@ def whole_sets(columns: Columns) -> dict[str, list[Columns]]:
         elif quantity in _AXES:
             by_axis = [[column for column in members if column.axis == axis] for axis in _AXES[quantity]]
             if len({len(alike) for alike in by_axis}) > 1:  # `X` and `x`, but one `y`: keep those written alike.
-                cases = set(map(is_capitalised, min(by_axis, key=len)))
+                cases = {is_capitalised(one) for one in min(by_axis, key=len)}
                 by_axis = [[one for one in alike if is_capitalised(one) in cases] or alike for alike in by_axis]
             longest = max(map(len, by_axis)) * all(by_axis)
             sets[quantity] += [[alike[min(at, len(alike) - 1)] for alike in by_axis] for at in range(longest)]

@@ -11,6 +11,7 @@ from deftouch.core.machine import commit
 from deftouch.core.progress import Progress, silent
 from deftouch.data.claim import claim_folder
 from deftouch.data.staging import replace_text
+from deftouch.data.versions import stamped
 from deftouch.report.papers.cells import cell_path, read_cells
 from deftouch.report.papers.page import write_reproduction
 from deftouch.workflows.studies import corma, ctp
@@ -91,7 +92,7 @@ def _run(cell: Cell, paper: str, out: Path, quick: bool, progress: Progress) -> 
     bench, began, code = Bench(out / "work", quick, progress), time.monotonic(), commit()
     result = cell.job(bench, **cell.settings)
     command = f"deftouch reproduce {paper} --out DIR{' --quick' * quick} --only {cell.name}"
-    fields = {"cell": cell.name, "command": command, "seed": cell.settings["seed"], "commit": code}
+    fields = stamped("cell", {"cell": cell.name, "command": command, "seed": cell.settings["seed"], "commit": code})
     fields |= {"settings": cell.settings, "steps": bench.steps}
     fields |= {"machine": hardware(), "seconds": round(time.monotonic() - began)}
     (path := cell_path(out, cell.name)).parent.mkdir(exist_ok=True)

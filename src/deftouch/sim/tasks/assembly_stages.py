@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from deftouch.sim.tasks.base import first_outcome
 from deftouch.core.arrays import Array, clip, norm
 from deftouch.core.rotations import quaternion_of_vector
 from deftouch.sim.geometry.base import Geometry
@@ -10,6 +9,7 @@ from deftouch.sim.geometry.gear import NEIGHBOURS, GearGeometry
 from deftouch.sim.physics import yaw_quaternion
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Scenes
+from deftouch.sim.tasks.base import first_outcome
 
 SEATED_WITHIN = 0.001
 FINISHED_WITHIN = 0.0004

@@ -3,7 +3,6 @@
 import mujoco
 import numpy as np
 
-from deftouch.sim.tasks.base import first_outcome
 from deftouch.contact.prompt import Prompt
 from deftouch.contact.stroke import sustained_range
 from deftouch.core.arrays import Array, norm
@@ -16,6 +15,7 @@ from deftouch.sim.geometry.solids import PLATE_THICKNESS, add_plate
 from deftouch.sim.physics import BOX, SLIDE, add_friction_joint, add_mass
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Conditions, Scene, Scenes
+from deftouch.sim.tasks.base import first_outcome
 from deftouch.sim.tasks.prompted import PROMPTED_PERIOD, PromptedStage, PromptedTask, draw_hand
 
 SEATED_WITHIN = 0.0005

@@ -9,7 +9,6 @@ import numpy as np
 import shapely
 from shapely import affinity
 
-from deftouch.sim.tasks.base import first_outcome
 from deftouch.contact.prompt import TURNING_SPEED, Prompt
 from deftouch.core.arrays import Array
 from deftouch.core.control_spec import CLAMPED_INERTIA, ControlSpec, Gains, Limits
@@ -19,6 +18,7 @@ from deftouch.sim.geometry.solids import Section, extruded, polygon_around, poly
 from deftouch.sim.physics import BOX, HINGE, SLIDE, add_friction_joint, add_mass
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Conditions, Scene, Scenes
+from deftouch.sim.tasks.base import first_outcome
 from deftouch.sim.tasks.prompted import PROMPTED_PERIOD, PromptedStage, PromptedTask, draw_hand
 
 ANGLE_RANGE = np.radians([45.0, 180.0])

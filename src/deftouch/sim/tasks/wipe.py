@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 import mujoco
 import numpy as np
 
-from deftouch.sim.tasks.base import first_outcome
 from deftouch.contact.prompt import Prompt
 from deftouch.contact.stroke import MIN_CONTACT_FORCE, profile_error, share_in_band, stroke_within
 from deftouch.core.arrays import Array, norm
@@ -18,6 +17,7 @@ from deftouch.core.signals import FORCE_WINDOW
 from deftouch.sim.physics import BOX, HINGE, SLIDE, add_contact_sensor, add_mass
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.scenes import Conditions, Scene, Scenes, in_disc
+from deftouch.sim.tasks.base import first_outcome
 from deftouch.sim.tasks.prompted import PROMPTED_PERIOD, PromptedStage, PromptedTask, draw_hand
 
 REGION = np.array([0.1, 0.04])
