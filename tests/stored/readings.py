@@ -14,9 +14,9 @@ from deftouch.data.calibration import read_calibration
 from deftouch.data.claim import claim_folder
 from deftouch.data.robot_file import read_robot
 from deftouch.data.targets import load_target
-from deftouch.data.versions import read_stamped
+from deftouch.data.versions import VERSION_KEY
 from deftouch.evaluation.comparison import Evaluation
-from deftouch.policy.bundle import Bundle
+from deftouch.policy.bundle import TRAINING_SETTINGS, Bundle
 from deftouch.report.papers.cells import read_cells
 from deftouch.workflows.prepare import task_for
 
@@ -69,6 +69,13 @@ def targets(folder):
     return [{"pose": one.pose.as_vector(), "tool_turn": one.tool_turn, "size": one.size} for one in taught]
 
 
+def training(folder):
+    settings = json.loads((folder / TRAINING_SETTINGS).read_bytes())
+    settings.pop(VERSION_KEY, None)
+    claim_folder(folder, TRAINING_SETTINGS, settings)
+    return settings
+
+
 def reproduction(folder):
     claim_folder(folder, "reproduction.json", {"paper": "corma", "size": "quick"})
     return read_cells(folder)
@@ -84,7 +91,7 @@ READERS = {
     "run": trials,
     "assembly": assembly,
     "prompted": prompted,
-    "training": lambda folder: read_stamped("claim", folder / "training/settings.json"),
+    "training": training,
     "calibration.toml": lambda path: read_calibration(path).as_table(),
     "robot.targets": targets,
     "reproduction": reproduction,
