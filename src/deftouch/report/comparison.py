@@ -10,7 +10,7 @@ from deftouch.report.page import render_page, require_replaceable
 from deftouch.report.tables import Table
 
 SUFFIXES = ("html", "csv", "tex", "svg")
-MAX_LABEL = 34
+MAX_LABEL = 48
 
 
 def readable(comparison: dict[str, Any]) -> Table:

@@ -15,7 +15,7 @@ def write_demo(
 ) -> None:
     """`profiles` holds the prompted and the executed force of each of `wipes`."""
     wipe_replays = {
-        name: replay_data(episode, centre=[-0.03, 0.0, 0.05], span=0.22, cutaway=False)
+        name: replay_data(episode, centre=[-0.03, 0.0, 0.05], span=0.19, cutaway=False)
         for name, episode in wipes.items()
     }
     write_page(
@@ -30,6 +30,6 @@ def write_demo(
         },
         replays={
             "wipe-replay": wipe_replays,
-            "peg-replay": {"peg": replay_data(peg, centre=[0.0, 0.0, 0.005], span=0.1, cutaway=True)},
+            "peg-replay": {"peg": replay_data(peg, centre=[0.0, 0.0, 0.012], span=0.095, cutaway=True)},
         },
     )

@@ -1,7 +1,9 @@
 """The page that `deftouch inspect` writes."""
 
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,16 @@ from deftouch.core.episode import Episode, Stream
 from deftouch.core.pose import Pose
 from deftouch.core.signals import CONTEXT_NAMES
 from deftouch.report.curves import Curve
+from deftouch.report.evidence import Evidence, evidence_of
 from deftouch.report.page import write_page
 
 MAX_PLOTTED, MAX_LISTED = 60, 1000
 POINTS, PEAK_POINTS = 200_000, 120_000
 """On the whole page, at 11 bytes each. Plotly itself takes 5 MB."""
-MAX_CURVE_POINTS, MAX_REGIME_STEPS = 16_000, 4000
+MAX_CURVE_POINTS, MAX_PATH_POINTS, MAX_REGIME_STEPS = 16_000, 4000, 4000
 MAX_TEXT = 400
+LATER_PHASES = {"probe_": "closing probe", "retreat_": "way out"}
+"""By the start of their streams' names. A trial may still fail in these."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,11 @@ class Plotted:
     """Each is (points, 3) [mm]."""
     onset: dict[str, Curve]
     onset_time: float
+    phases: list[tuple[str, float, float]]
+    """The later ones, each with its start and end."""
+    mouth: list[float] | None
+    """Where the tool is when the tip is at the socket's mouth, which only a simulator knows [mm]."""
+    evidence: Evidence
 
 
 class InspectionPage:
@@ -55,20 +65,35 @@ class InspectionPage:
         curves = sum(len(one.onset) + sum(map(len, one.panels.values())) + 3 for one in self._plotted.values())
         points, peaks = POINTS // curves, PEAK_POINTS // len(self._plotted)
         listed = {at: row for at, row in enumerate(summary["episodes"]) if at < MAX_LISTED or at in self._plotted}
+        names = dict(zip(listed, _shortened([row["name"] for row in listed.values()]), strict=True))
         data = {
             number: _packed(one, points, peaks)
-            | {"name": listed[number]["name"][-MAX_TEXT:]}
+            | {"name": names[number]}
             | {"events": listed[number].get("guard_events", [])[-100:]}
             for number, one in self._plotted.items()
         }
         write_page(
-            "inspection.html", path, summary=summary, listed=listed, data=data, regimes=REGIMES, longest=MAX_TEXT
+            "inspection.html",
+            path,
+            summary=summary,
+            listed=listed,
+            names=names,
+            evidence={number: one.evidence for number, one in self._plotted.items()},
+            data=data,
+            regimes=REGIMES,
+            longest=MAX_TEXT,
         )
 
 
+def _shortened(names: list[str]) -> list[str]:
+    """Without the folders that all share."""
+    paths = [Path(name) for name in names]
+    shared = next((one for one in paths[0].parents if all(one in path.parents for path in paths)), None)
+    return [str(path.relative_to(shared) if shared else path)[-MAX_TEXT:] for path in paths]
+
+
 def _plotted(episode: Episode, feel: Feel) -> Plotted:
-    streams, position = episode.streams, episode.position
-    wrench = streams["wrench"]
+    wrench, streams = _throughout(episode, "wrench"), episode.streams
     with ThreadPoolExecutor(1) as pool:  # Each takes about as long, on a long log.
         thinning = pool.submit(_curves, wrench, AXES)
         magnitude = Curve(wrench.time, norm(wrench.values[:, :3])).thinned(MAX_CURVE_POINTS, PEAK_POINTS)
@@ -76,31 +101,57 @@ def _plotted(episode: Episode, feel: Feel) -> Plotted:
     panels = {"Force [N]": {"magnitude": magnitude} | {name: axes[name] for name in AXES[:3]}}
     if any(axes[name].values.any() for name in AXES[3:]):
         panels["Torque [N m]"] = {name: axes[name] for name in AXES[3:]}
-    path = {}
-    if position is not None:
+    path, mouth = {}, None
+    if (position := episode.position) is not None:
         origin = np.zeros(3) if episode.is_native else position.values[0]
-        moving = {"": position} | ({"commanded ": streams["command"]} if "command" in streams else {})
         panel = panels["Position [mm]" if episode.is_native else "Travel [mm]"] = {}
-        for prefix, stream in moving.items():
-            for (name, curve), zero in zip(_curves(stream, "xyz").items(), origin, strict=True):
-                panel[prefix + name] = Curve(curve.time, (curve.values - zero) * 1e3)
-            path[prefix.strip() or "measured"] = (stream.values[:: len(stream.time) // 4000 + 1, :3] - origin) * 1e3
+        for prefix, source in (("", "pose" if "pose" in streams else "position"), ("commanded ", "command")):
+            if source in streams:
+                for (name, curve), zero in zip(
+                    _curves(_throughout(episode, source), "xyz").items(), origin, strict=True
+                ):
+                    panel[prefix + name] = Curve(curve.time, (curve.values - zero) * 1e3)
+                path[prefix.strip() or "measured"] = (
+                    _every(streams[source].values, MAX_PATH_POINTS)[:, :3] - origin
+                ) * 1e3
+        if "true_tip" in streams and "opening" not in streams:  # A gripper may have let go of the part.
+            mouth = ((position.values[-1] - streams["true_tip"].values[-1]) * 1e3).round(2).tolist()
     if episode.is_native and {"pose", "command"} <= streams.keys():
-        panels["Turn [degrees]"] = {"yaw": _yaw(streams["pose"]), "commanded yaw": _yaw(streams["command"])}
+        panels["Turn [degrees]"] = {"yaw": _yaw(episode, "pose"), "commanded yaw": _yaw(episode, "command")}
     if "context" in streams:
         panels["Inferred context"] = _curves(streams["context"], [name.replace("_", " ") for name in CONTEXT_NAMES])
         panels["Inferred context"] |= _curves(streams["seated"], ["seated"]) if "seated" in streams else {}
     time, features = feel.onset_features()
     onset = {name: Curve(time, values) for name, values in features.items()}
-    return Plotted(panels, _regime_changes(feel), path, onset, float(feel.time[feel.onset or 0]))
+    phases = [(name, *stream.time[[0, -1]].tolist()) for name, stream in _later(episode, "wrench").items()]
+    onset_time = float(feel.time[feel.onset or 0])
+    return Plotted(panels, _regime_changes(feel), path, onset, onset_time, phases, mouth, evidence_of(episode))
 
 
-def _curves(stream: Stream, names: Any) -> dict[str, Curve]:
+def _later(episode: Episode, name: str) -> dict[str, Stream]:
+    streams = episode.streams
+    return {phase: streams[start + name] for start, phase in LATER_PHASES.items() if start + name in streams}
+
+
+def _throughout(episode: Episode, name: str) -> Stream:
+    parts = [episode.streams[name], *_later(episode, name).values()]
+    if len(parts) == 1:
+        return parts[0]
+    time = np.maximum.accumulate(np.concatenate([one.time for one in parts]))
+    return Stream(time, np.concatenate([one.values for one in parts]))
+
+
+def _every(values: Array, points: int) -> Array:
+    return values[:: len(values) // points + 1]
+
+
+def _curves(stream: Stream, names: Iterable[str]) -> dict[str, Curve]:
     channels = stream.values.reshape(len(stream.time), -1).T
     return {name: Curve(stream.time, one).thinned(MAX_CURVE_POINTS) for name, one in zip(names, channels, strict=False)}
 
 
-def _yaw(stream: Stream) -> Curve:
+def _yaw(episode: Episode, name: str) -> Curve:
+    stream = _throughout(episode, name)
     return Curve(stream.time, np.degrees(np.unwrap(Pose.from_vector(stream.values[:, :7]).yaw())))
 
 
@@ -115,9 +166,7 @@ def _regime_changes(feel: Feel) -> Curve:
 
 
 def _packed(plotted: Plotted, points: int, peaks: int) -> dict[str, Any]:
-    def every(values: Array) -> Array:
-        return values[:: len(values) // points + 1]
-
+    every = partial(_every, points=points)
     edges, regimes = plotted.regimes
     return {
         "panels": [
@@ -131,4 +180,6 @@ def _packed(plotted: Plotted, points: int, peaks: int) -> dict[str, Any]:
         "path": [(name, every(values).T.astype(float).round(2).tolist()) for name, values in plotted.path.items()],
         "onset": {name: Curve(*map(every, curve)).packed() for name, curve in plotted.onset.items()},
         "onsetTime": plotted.onset_time,
+        "phases": plotted.phases,
+        "mouth": plotted.mouth,
     }

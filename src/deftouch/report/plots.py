@@ -18,12 +18,12 @@ def prompted_against_executed(profiles: Mapping[str, tuple[Array, Array]]) -> di
     """Each name's prompted and executed force, over the stroke's normalised time."""
     figure = _figure("Share of the stroke [%]", "Force [N]")
     for (name, (prompted, executed)), colour in zip(profiles.items(), COLOURS, strict=False):
-        for kind, force, line in (
-            ("prompt", prompted, {"dash": "dot", "width": 1.5}),
-            ("executed", executed, {"width": 3}),
+        for force, look in (
+            (prompted, {"name": f"{name} prompt", "line": {"dash": "dot", "width": 1.5}, "showlegend": False}),
+            (executed, {"name": name, "line": {"width": 3}}),
         ):
             share = np.linspace(0, 100, len(force))
-            figure.add_scatter(x=share, y=force, name=f"{name} {kind}", mode="lines", line=line | {"color": colour})
+            figure.add_scatter(x=share, y=force, mode="lines", legendgroup=name, line_color=colour, **look)
     return _plain(figure.update_yaxes(rangemode="tozero"))
 
 

@@ -16,7 +16,7 @@ function drawFrame(canvas, trial, frame, azimuth) {
   const level = [sin, -cos, 0];
   const up = [-sin * Math.sin(ELEVATION), cos * Math.sin(ELEVATION), Math.cos(ELEVATION)];
   const towards = [sin * Math.cos(ELEVATION), -cos * Math.cos(ELEVATION), Math.sin(ELEVATION)];
-  const scale = Math.min(height, 0.75 * width) / trial.span;
+  const scale = Math.min(0.85 * height, 0.63 * width) / trial.span;
   const project = (point) => {
     const offset = point.map((value, axis) => value - trial.centre[axis]);
     return [width / 2 + scale * dot(offset, right), height / 2 - scale * dot(offset, up)];
@@ -88,6 +88,7 @@ function startReplay(root, trials) {
     azimuth -= event.movementX / 100;
     show();
   };
+  new ResizeObserver(show).observe(canvas);
   show();
   setInterval(() => {
     if (!playing) return;
