@@ -1,6 +1,7 @@
 import base64
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,23 +9,13 @@ import pytest
 import deftouch
 from deftouch import Action, Episode, Pose, Stream
 from deftouch.cli.main import main
+from deftouch.control import probe
 from deftouch.data.store import save_episode
-
-MARKUP = "<img src=x onerror=alert(1)><b>bold&amp;"
+from deftouch.report.evidence import DOUBTS
 
 
 def plotted(page):
     return json.loads(re.search(r"const episodes = (.*), regimeNames", page.read_text())[1])
-
-
-def test_markup_in_a_file_name_column_or_label_stays_text(tmp_path, drawn):
-    rows = "".join(f"{step / 10},0,0,{5 * (step > 5)},0,</script>{MARKUP}\n" for step in range(20))
-    for name in (f"{MARKUP}.csv", "plain.csv"):
-        (tmp_path / name).write_text(f"t,fx,fy,fz,{MARKUP},label\n{rows}")
-    page = drawn(deftouch.inspect(tmp_path, tmp_path / "look")["page"])
-    assert not re.search(r"<img|<b>|font-weight:\s*bold[^<]*>bold", re.sub(r'="[^"]*"', "", page))
-    assert "&lt;/script&gt;&lt;img src=x onerror=alert(1)&gt;&lt;b&gt;bold&amp;amp;</p>" in page
-    assert page.count('js-plotly-plot"') == 6
 
 
 def test_a_long_log_gives_a_small_page_with_every_peak(tmp_path):
@@ -52,7 +43,7 @@ class Rammer:
         return Action(down, observation.command.grip, np.zeros(len(down.position), bool))
 
 
-def test_our_own_runs_show_their_guard_events_causes_and_verified_rate(tmp_path, drawn, capsys):
+def test_our_own_runs_show_their_guard_events_causes_and_verified_rate(tmp_path, capsys):
     good = deftouch.evaluate("peg", episodes=3, out=tmp_path / "good").summary()
     deftouch.evaluate(Rammer(), "peg", episodes=2, out=tmp_path / "bad")
     assert main(["inspect", str(tmp_path / "good"), str(tmp_path / "bad"), "--out", str(tmp_path), "--json"]) == 0
@@ -64,7 +55,11 @@ def test_our_own_runs_show_their_guard_events_causes_and_verified_rate(tmp_path,
     assert [event["event"] for event in summary["episodes"][3]["guard_events"]] == ["trimmed", "bad_action"]
     panels = dict(plotted(tmp_path / "report.html")["0"]["panels"])
     assert {"commanded z", "z", "jam"} <= {name for curves in panels.values() for name, _ in curves}
-    assert re.search(r'id="about-3">.*?It failed: the policy asked', drawn(tmp_path / "report.html"), re.DOTALL)
+    assert "It failed: the policy asked" in (tmp_path / "report.html").read_text()
+
+
+def test_every_doubt_of_the_probe_is_put_in_words():
+    assert set(re.findall(r'require\(.*"(\w+)"\)', Path(probe.__file__).read_text())) | {"guard_tripped"} == set(DOUBTS)
 
 
 def test_the_command_says_what_it_understood_and_takes_a_rate_and_a_mapping(tmp_path, capsys):

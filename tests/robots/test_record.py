@@ -1,13 +1,12 @@
 import json
 import signal
 import threading
-from contextlib import contextmanager
 from queue import Queue
 
 import numpy as np
 import pytest
-from browser import browser_page
-from processes import PATIENT, command, has_ended, servo_of, wait_until
+from browser import browser_page, recording
+from processes import has_ended, servo_of, wait_until
 from stand_ins import standing_in
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
@@ -38,18 +37,10 @@ Object.defineProperty(navigator, "xr", { value: xr });
 """
 
 
-@contextmanager
-def recording(folder, *words):
-    (folder / "robot.toml").write_text(PATIENT)
-    with command(
-        folder, "record", "--robot", "robot.toml", "--out", "demos", "--port", "0", "--json", *words
-    ) as process:
-        yield process, next(line.split()[1] for line in process.stderr if line.startswith("Open "))
-
-
 def test_a_wipe_is_teleoperated_in_a_browser_and_then_works_as_a_prompt(tmp_path):
     with recording(tmp_path) as (process, address), browser_page(tmp_path / "browser") as page:
         page.open(address)
+        page.wait_for("state.phase === 'ready'")
         page.value("document.getElementById('behaviour').value = '<b>firm</b>'")
         page.press("Enter", until="state.phase === 'recording'")
         page.press("KeyF", until="forces.length > 60 && performance.now() > 1000")
@@ -80,7 +71,9 @@ def test_a_wipe_is_teleoperated_in_a_browser_and_then_works_as_a_prompt(tmp_path
 
 def test_a_gamepad_and_a_headset_steer_and_vibrate_and_a_closed_page_stops_the_arm(tmp_path):
     with recording(tmp_path) as (process, address), browser_page(tmp_path / "browser") as page:
-        page.open(address, before=DEVICES)
+        page.ask("Page.addScriptToEvaluateOnNewDocument", source=DEVICES)
+        page.open(address)
+        page.wait_for("state.phase === 'ready'")
         page.press("Enter", until="state.phase === 'recording'")
         page.value("pad.buttons[4].pressed = true; pad.axes = [0, -1, 0, 0]")
         page.wait_for("state.position_mm[1] > 3")
