@@ -123,7 +123,7 @@ def _plotted(episode: Episode, feel: Feel) -> Plotted:
         panels["Inferred context"] |= _curves(streams["seated"], ["seated"]) if "seated" in streams else {}
     time, features = feel.onset_features()
     onset = {name: Curve(time, values) for name, values in features.items()}
-    phases = [(name, *stream.time[[0, -1]].tolist()) for name, stream in _later(episode, "wrench").items()]
+    phases = [(name, float(one.time[0]), float(one.time[-1])) for name, one in _later(episode, "wrench").items()]
     onset_time = float(feel.time[feel.onset or 0])
     return Plotted(panels, _regime_changes(feel), path, onset, onset_time, phases, mouth, evidence_of(episode))
 
