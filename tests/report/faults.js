@@ -8,8 +8,7 @@
   const isCovered = (legend) => all(".nsewdrag, .modebar, .infolayer > [class^=legend]").some((one) => one !== legend && overlap(one, legend));
   const isTiny = (text) => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b) < 9;
   const isBlankOrCut = (canvas) => {
-    const [pen, w, h] = [new OffscreenCanvas(canvas.width, canvas.height).getContext("2d", { willReadFrequently: true }), canvas.width, canvas.height];
-    pen.drawImage(canvas, 0, 0);
+    const { width: w, height: h } = canvas, pen = canvas.getContext("2d");
     const inked = (area) => pen.getImageData(...area).data.some(Boolean);
     return !inked([0, 0, w, h]) || [[0, 0, w, 1], [0, 0, 1, h], [w - 1, 0, 1, h], [0, h - 1, w, 1]].some(inked);
   };

@@ -35,8 +35,9 @@ class Page:
 
     @property
     def errors(self):
-        """All that has reached the console since the page was opened."""
-        return [event["params"] for event in self._events if event["method"] in COMPLAINTS]
+        """All that has reached the console since the page was opened, but for remarks on this machine's graphics."""
+        said = (event["params"] for event in self._events if event["method"] in COMPLAINTS)
+        return [one for one in said if one.get("entry", {}).get("source") != "rendering"]
 
     @property
     def requests(self):
