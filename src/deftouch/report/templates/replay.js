@@ -1,6 +1,6 @@
 // Replays recorded trials on a 2-D canvas. Shapes are convex, so drawing them far to near is enough.
-const BODY_COLOURS = { fixture: [150, 160, 170], board: [228, 232, 236], held: [240, 150, 40], felt: [70, 70, 80] };
-const FINGER_COLOUR = [40, 120, 190];
+const [FIXTURE_COLOUR, FINGER_COLOUR] = [[150, 160, 170], [40, 120, 190]];
+const BODY_COLOURS = { left: FINGER_COLOUR, right: FINGER_COLOUR, board: [228, 232, 236], held: [240, 150, 40], felt: [70, 70, 80] };
 const ELEVATION = 0.4;
 
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -39,7 +39,7 @@ function drawFrame(canvas, trial, frame, azimuth) {
       const normal = turn(shape.pose, face.normal);
       if (dot(normal, towards) <= 0) continue;
       const light = 0.78 + 0.22 * normal[2] + 0.14 * dot(normal, right);
-      const colour = (BODY_COLOURS[shape.body] ?? FINGER_COLOUR).map((value) => value * light);
+      const colour = (BODY_COLOURS[shape.body] ?? FIXTURE_COLOUR).map((value) => value * light);
       pen.fillStyle = pen.strokeStyle = `rgb(${colour})`;
       pen.lineWidth = 1;
       trace(face.corners.map((corner) => shape.points[corner]));
