@@ -18,6 +18,15 @@ def sample_mean(samples: Array) -> Array:
     return np.einsum("...ij->...j", samples) / samples.shape[-2]
 
 
+def peak_of_moving_mean(vectors: Array, window: int) -> Array:
+    """The greatest length that (..., samples, 3) have when averaged over `window` samples in a row."""
+    if window > 1:
+        total = vectors.cumsum(axis=-2)
+        vectors = total[..., window - 1 :, :].copy()
+        vectors[..., 1:, :] -= total[..., :-window, :]
+    return norm(vectors).max(axis=-1) / window
+
+
 def clip(values: Array, low: Any, high: Any) -> Array:
     """`np.clip`, without the checks that are most of its time on a control step's small arrays."""
     return np.minimum(np.maximum(values, low), high)

@@ -15,7 +15,7 @@ from deftouch.data.robot_file import TURNED_OVER
 from deftouch.data.targets import Target
 from deftouch.sim.physics import FINE_TIMESTEP
 from deftouch.sim.rigs.arm import JOINTS, TICK, ArmRig
-from deftouch.sim.rigs.base import SENSOR_HEIGHT
+from deftouch.sim.rigs.model import SENSOR_HEIGHT
 from deftouch.sim.rigs.xarm7 import Build
 from deftouch.sim.scenes import MAX_SEED, Conditions, draw_scenes
 from deftouch.sim.sensors import POSITION_NOISE, Noise, WristSensor

@@ -70,7 +70,7 @@ class ArmRig(Rig):
 
     def _advance(self, ids: Array) -> tuple[Array, Array]:
         samples, measured = [], []
-        commands = self._commands_in_force(ids, round(self.task.control.period / TICK)).swapaxes(0, 1)
+        commands = self._commands.in_force(ids, round(self.task.control.period / TICK)).swapaxes(0, 1)
         setpoints = _pose_of_command(commands)
         for tick, command in enumerate(commands):
             tool = self.pose_of("tool")[ids]

@@ -1,30 +1,28 @@
-"""What the rigs share: the wrist sensor, latency, the task's stage and the record of true contact."""
+"""What the rigs share: each period's readings, and the record of true contact beside them."""
 
 from abc import ABC, abstractmethod
 
 import mujoco
 import numpy as np
 
-from deftouch.contact.payload import GRAVITY, Compensator
-from deftouch.core.arrays import Array, norm, sample_mean, wrap_angle
+from deftouch.contact.payload import GRAVITY
+from deftouch.core.arrays import Array, peak_of_moving_mean, sample_mean
 from deftouch.core.pose import Pose
 from deftouch.core.signals import FORCE_WINDOW, Action, Observation
-from deftouch.sim.cameras import Cameras, build_cameras
-from deftouch.sim.gripper import Fingertips, build_gripper, grip_effort
-from deftouch.sim.physics import add_contact_sensor, new_batch, new_spec
+from deftouch.sim.cameras import Cameras
+from deftouch.sim.gripper import Fingertips, grip_effort
+from deftouch.sim.physics import new_batch
+from deftouch.sim.rigs.latency import DelayLine
+from deftouch.sim.rigs.model import compile_model, sensor_columns, weigh_tool
 from deftouch.sim.scenes import Scenes
 from deftouch.sim.sensors import POSITION_NOISE, SAMPLE_TIME, Noise, WristSensor
 from deftouch.sim.tasks.base import Task
 
-SENSOR_HEIGHT = 0.17
-"""Of the wrist sensor above the tool centre point [m]."""
 TARE_SAMPLES = 40
 
 
 class Rig(ABC):
     """A batch of simulations of one task, each behaving as a `Robot`.
-
-    A command is a row of position, yaw, pitch, roll and grip, in the world's frame.
 
     Args:
         latency: The least and the most time before an action takes effect [s]. Each trial draws its own.
@@ -44,26 +42,22 @@ class Rig(ABC):
         physics: str,
     ) -> None:
         self.name, self.task, self.count, self.timestep = name, task, count, timestep
-        self.model = self._compile(cameras)
+        self.model = compile_model(name, task, timestep, self._build_carrier, cameras)
         self.batch = new_batch(self.model, count, physics)
         self._body_ids = {self.model.body(index).name: index for index in range(self.model.nbody)}
-        sensors = map(self.model.sensor, range(self.model.nsensor))
-        self._columns = {one.name: slice(one.adr[0], one.adr[0] + one.dim[0]) for one in sensors}
-        self._columns["wrist"] = slice(self._columns["wrist_force"].start, self._columns["wrist_torque"].stop)
+        self._columns = sensor_columns(self.model)
         self._positions, self._rotations = self.batch.xpos, self.batch.xmat
         self._sensordata = self.batch.sensordata
         self.noise = Noise(count, float(noisy))
         self._wrist = WristSensor(self.noise, count)
-        self._compensator = self._weigh_tool()
+        self._compensator = weigh_tool(self.model, count)
         self.fingertips = Fingertips(self) if task.has_gripper else None
         self._cameras = Cameras(self) if cameras else None
         self.max_overlap = np.full(count, task.max_overlap)
         """A stage lowers it for a part with little clearance."""
         self.stage = task.stage(self)
 
-        self._latency_range = latency
-        self._latency = np.zeros(count)
-        self._commands = np.zeros((count, 1 + int(np.ceil(latency[1] / task.control.period)), 7))
+        self._commands = DelayLine(latency, task.control.period, count)
         self._setpoint, self._grip = Pose.at(np.zeros((count, 3))), np.zeros(count)
         self._wrench, self._measured_peak = np.zeros((count, 6)), np.zeros(count)
         self._position_error = np.zeros((count, 3))
@@ -81,12 +75,10 @@ class Rig(ABC):
     def reset(self, ids: Array, scenes: Scenes) -> None:
         self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
         self.target[ids] = scenes["target"]
-        low, high = self._latency_range
-        self._latency[ids] = low + (high - low) * scenes["latency_fraction"]
         start = np.zeros((len(ids), 7))
         start[:, :3], start[:, 3] = scenes["start"], scenes["start_yaw"]
         start[:, 6] = self._grip[ids] = True if self.fingertips is None else scenes["in_hand"]
-        self._commands[ids] = start[:, None]
+        self._commands.reset(ids, start, scenes["latency_fraction"])
         self._setpoint[ids] = Pose.upright(scenes["start"] - scenes["target"], scenes["start_yaw"])
         self.stage.place(ids, scenes)
         self._place_tool(ids, start, scenes)
@@ -122,9 +114,8 @@ class Rig(ABC):
         setpoint = self._setpoint[ids] = action.setpoint[ids]
         self._grip[ids] = action.grip[ids]
         command = np.column_stack([setpoint.position + self.target[ids], setpoint.yaw_pitch_roll(), action.grip[ids]])
-        # A wrist may turn through more than a circle, so each yaw is taken as the one nearest to the last.
-        command[:, 3] = self._commands[ids, 0, 3] + wrap_angle(command[:, 3] - self._commands[ids, 0, 3])
-        self._commands[ids] = np.concatenate([self._received(ids, command)[:, None], self._commands[ids, :-1]], axis=1)
+        command[:, 3] = self._commands.unwrapped(ids, command[:, 3])
+        self._commands.send(ids, self._received(ids, command))
         samples, measured = self._advance(ids)
         self._take_readings(ids, measured, samples)
         self.score(ids, samples)
@@ -154,8 +145,7 @@ class Rig(ABC):
 
     def tool_yaw(self) -> Array:
         """The tool's true yaw, with whole turns kept."""
-        commanded = self._commands[:, 0, 3]
-        return commanded + wrap_angle(self.pose_of("tool").yaw() - commanded)
+        return self._commands.unwrapped(slice(None), self.pose_of("tool").yaw())
 
     def sensor(self, name: str, samples: Array) -> Array:
         """One MuJoCo sensor's columns of recorded sensor data."""
@@ -191,11 +181,6 @@ class Rig(ABC):
         """The command as the controller understands it."""
         return command
 
-    def _commands_in_force(self, ids: Array, ticks: int) -> Array:
-        """(n, ticks, 7): the command that has arrived by each tick of this period."""
-        periods_ago = self._latency[ids, None] / self.task.control.period - (np.arange(ticks) + 0.5) / ticks
-        return self._commands[ids[:, None], np.maximum(np.ceil(periods_ago), 0).astype(int)]
-
     def _simulate(self, ids: Array, servo_controls: Array, grip: Array) -> Array:
         if self.fingertips is not None:
             effort = np.broadcast_to(grip_effort(grip), servo_controls.shape[:2])
@@ -216,7 +201,7 @@ class Rig(ABC):
     def _take_readings(self, ids: Array, measured: Array, samples: Array) -> None:
         self._wrench[ids] = sample_mean(measured)
         window = max(round(FORCE_WINDOW * measured.shape[1] / self.task.control.period), 1)
-        self._measured_peak[ids] = _peak_of_moving_mean(measured[..., :3], window)
+        self._measured_peak[ids] = peak_of_moving_mean(measured[..., :3], window)
         self._position_error[ids] = POSITION_NOISE * self.noise.draw(ids, 3)
         if self.fingertips is not None:
             self.fingertips.update(ids, samples, self._grip[ids])
@@ -229,38 +214,5 @@ class Rig(ABC):
         window = self._recent_force.shape[1]
         force = np.concatenate([self._recent_force[ids], force], axis=1)
         self._recent_force[ids] = force[:, -window:]
-        self.peak_force[ids] = np.maximum(self.peak_force[ids], _peak_of_moving_mean(force[:, 1:], window))
+        self.peak_force[ids] = np.maximum(self.peak_force[ids], peak_of_moving_mean(force[:, 1:], window))
         self.overlap[ids] = np.maximum(self.overlap[ids], 0.0 - self.sensor("overlap", samples).min(axis=(1, 2)))
-
-    def _compile(self, cameras: bool) -> mujoco.MjModel:
-        spec = new_spec(self.timestep)
-        tool = self._build_carrier(spec)
-        tool.add_site(name="wrist", pos=[0.0, 0.0, SENSOR_HEIGHT])
-        for name, kind in (("force", mujoco.mjtSensor.mjSENS_FORCE), ("torque", mujoco.mjtSensor.mjSENS_TORQUE)):
-            spec.add_sensor(name=f"wrist_{name}", type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname="wrist")
-        if self.task.has_gripper:
-            build_gripper(spec, tool)
-        self.task.build(spec, tool, self.name)
-        add_contact_sensor(spec, "contact", "force", "fixture")
-        add_contact_sensor(spec, "overlap", "distance", *self.task.rigid_pair)
-        if cameras:
-            build_cameras(spec, tool, self.task.view)
-        return spec.compile()
-
-    def _weigh_tool(self) -> Compensator:
-        data = mujoco.MjData(self.model)
-        mujoco.mj_kinematics(self.model, data)
-        mujoco.mj_comPos(self.model, data)
-        tool = data.body("tool")
-        centre = Pose(tool.xpos, tool.xmat.reshape(3, 3)).inverse().apply(tool.subtree_com)
-        mass = self.model.body("tool").subtreemass[0]
-        return Compensator(Pose.at([0.0, 0.0, SENSOR_HEIGHT]), mass, centre, self.count)
-
-
-def _peak_of_moving_mean(force: Array, window: int) -> Array:
-    """Of `force` (n, samples, 3)."""
-    if window > 1:
-        total = force.cumsum(axis=1)
-        force = total[:, window - 1 :].copy()
-        force[:, 1:] -= total[:, :-window]
-    return norm(force).max(axis=1) / window

@@ -54,7 +54,7 @@ class HandRig(Rig):
         return command
 
     def _advance(self, ids: Array) -> tuple[Array, Array]:
-        commands = self._commands_in_force(ids, self._substeps)
+        commands = self._commands.in_force(ids, self._substeps)
         samples = self._simulate(ids, commands[..., :6], commands[..., 6])
         per_sample = max(round(SAMPLE_TIME / self.timestep), 1)
         load = sample_mean(self.wrist_load(samples).reshape(len(ids), -1, per_sample, 6))

@@ -8,7 +8,7 @@ import numpy as np
 from deftouch.core.arrays import Array
 from deftouch.core.pose import Pose
 from deftouch.sim.physics import add_mass, add_servo
-from deftouch.sim.rigs.base import SENSOR_HEIGHT
+from deftouch.sim.rigs.model import SENSOR_HEIGHT
 
 # Offset [m], quarter turns about x, mass [kg], centre of mass [m], joint range [rad], torque limit [N m].
 LINKS = (
