@@ -92,6 +92,14 @@ def test_the_tool_turns_through_its_range_and_no_farther_even_past_a_full_circle
     assert_allclose([yaws[1] - 3.0, yaws[-1] - 3.0], [0.25, 0.25] if way > 0 else [-0.5, -10.0])
 
 
+@pytest.mark.parametrize(("options", "cause"), [({}, "over_speed"), ({"judges_speed": False}, "")])
+def test_a_leap_between_calls_is_too_fast_only_for_a_guard_that_knows_their_pace(options, cause):
+    guard = Guard(CONTROL, 1, **options)
+    for height in (0.0, 0.02):
+        guard.limit(asked([0, 0, height]), seen((0, 0, height)))
+    assert guard.cause[0] == cause
+
+
 def test_a_tool_outside_the_workspace_is_stopped():
     guard = Guard(CONTROL, 1)
     assert guard.limit(asked([0.1, 0, 0]), seen((0.11, 0, 0))).done[0]

@@ -20,13 +20,22 @@ class Guard:
     A stop puts the set-point on the tool, which relieves the contact, and leaves the gripper as it was.
     """
 
-    def __init__(self, control: ControlSpec, count: int, turned: Array | float = 0.0, tick: float = 0.0) -> None:
+    def __init__(
+        self,
+        control: ControlSpec,
+        count: int,
+        turned: Array | float = 0.0,
+        *,
+        tick: float | None = None,
+        judges_speed: bool = True,
+    ) -> None:
         """`turned` is how much of the turn's range an earlier guard has seen used.
 
-        `tick` is the time between calls, if that is not a period. With NaN it is not known, and speed is not judged.
+        `tick` is the time between calls, if that is not a period. A guard that cannot know it must not judge speed.
         """
         self._control = control
-        self._share = tick / control.period or 1.0
+        self._share = 1.0 if tick is None else tick / control.period
+        self._runaway = RUNAWAY_SPEED_RATIO * control.limits.speed * control.period if judges_speed else np.inf
         self._stride = np.zeros((count, 3))
         self.cause = np.full(count, "", object)
         """Why each member of the batch was stopped, or ''."""
@@ -68,7 +77,7 @@ class Guard:
         self._fresh[:] = False
         self._trip(observation.peak_force > limits.force, "over_force")
         self._trip(np.abs(observation.wrench[:, 5]) > (limits.turn_torque or np.inf), "over_torque")
-        self._trip(norm(self._stride) > RUNAWAY_SPEED_RATIO * limits.speed * self._control.period, "over_speed")
+        self._trip(norm(self._stride) > self._runaway, "over_speed")
         self._trip(norm(pose.position - self._inside_workspace(pose.position)) > WORKSPACE_MARGIN, "out_of_workspace")
 
     def _check_action(self, asked: Action) -> None:

@@ -39,7 +39,7 @@ def run_trials(
     """
     observation = robot.observe()
     count = len(observation.wrench)
-    guard = Guard(control, count, tick=control.period if paced else np.nan)
+    guard = Guard(control, count, judges_speed=paced)
     policy.reset(count)
     active, timed_out, steps = np.ones(count, bool), np.zeros(count, bool), np.zeros(count, int)
     last_step = int(time_limit / control.period + 1e-9) - 1
