@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from deftouch.workflows.teach import teach
     from deftouch.workflows.train import train_assembly, train_prompt
 
-# Names are imported on first use, so that a command pays only for what it runs.
+# Names are imported on first use, so that a command pays only for what it runs. The others are in workflows/NAME.py.
 _HOMES = {
     "Action": "core.signals",
     "DeftouchError": "core.errors",
@@ -43,25 +43,8 @@ _HOMES = {
     "Observation": "core.signals",
     "Pose": "core.pose",
     "Stream": "core.episode",
-    "backbone": "workflows.backbone",
-    "calibrate": "workflows.calibrate",
-    "check": "workflows.check",
-    "check_robot": "workflows.check_robot",
-    "collect": "workflows.collect",
-    "compare": "workflows.compare",
-    "connect": "workflows.connect",
-    "convert": "workflows.convert",
-    "demo": "workflows.demo",
-    "evaluate": "workflows.evaluate",
-    "inspect": "workflows.inspect",
-    "load": "workflows.load",
     "read": "data.read",
     "read_all": "data.read",
-    "record": "workflows.record",
-    "reproduce": "workflows.reproduce",
-    "run": "workflows.run",
-    "serve": "workflows.serve",
-    "teach": "workflows.teach",
     "train_assembly": "workflows.train",
     "train_prompt": "workflows.train",
 }
@@ -74,9 +57,13 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'deftouch' has no attribute {name!r}")
-    return getattr(import_module(f"deftouch.{_HOMES[name]}"), name)
+    return getattr(import_module("deftouch." + _HOMES.get(name, f"workflows.{name}")), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 @wrapt.when_imported("gymnasium")  # Importing it here would double every command's start-up time.

@@ -3,7 +3,11 @@
 import difflib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
+
+CHECKOUT = Path(__file__).parents[3]
+"""Where the repository is, if this code runs from one."""
 
 
 class DeftouchError(Exception):
@@ -29,9 +33,10 @@ def needing_extra(extra: str, job: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise DeftouchError(
-            f"{job} needs {error.name}. In deftouch's checkout, run: pip install -c constraints.txt -e '.[{extra}]'"
-        ) from error
+        remedy = f"Run: pip install 'deftouch[{extra}]'"
+        if (CHECKOUT / "constraints.txt").exists():
+            remedy = f"In deftouch's checkout, run: pip install -c constraints.txt -e '.[{extra}]'"
+        raise DeftouchError(f"{job} needs {error.name}. {remedy}") from error
 
 
 @contextmanager

@@ -2,16 +2,22 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from deftouch.core.errors import CHECKOUT, DeftouchError
+
 CORES_VARIABLE = "DEFTOUCH_CORES"
 
 
 def core_count() -> int:
-    return int(os.environ.get(CORES_VARIABLE) or os.cpu_count() or 1)
+    stated = os.environ.get(CORES_VARIABLE, "").strip()
+    if stated and not (stated.isdecimal() and int(stated)):
+        raise DeftouchError(f"{CORES_VARIABLE} must be a whole number of 1 or more, not {stated!r}.")
+    return int(stated or os.cpu_count() or 1)
 
 
 def team_size() -> int:
@@ -35,11 +41,10 @@ def source_digest() -> str:
 @cache
 def commit() -> str | None:
     """Of the checkout that this code runs from, if it runs from one. Only changed source makes it dirty."""
-    root = Path(__file__).parents[3]
-    if not (root / ".git").exists():
+    if not (CHECKOUT / ".git").exists() or shutil.which("git") is None:
         return None
 
     def git(*words: str) -> str:
-        return subprocess.run(["git", *words], cwd=root, capture_output=True, text=True).stdout.strip()
+        return subprocess.run(["git", *words], cwd=CHECKOUT, capture_output=True, text=True).stdout.strip()
 
     return git("rev-parse", "--short", "HEAD") + "-dirty" * bool(git("status", "--porcelain", "--", "src"))
