@@ -14,7 +14,7 @@ from deftouch.core.episode import Episode, Stream
 from deftouch.core.pose import Pose
 from deftouch.core.signals import Action
 from deftouch.sim.rigs.catalog import make_rig
-from deftouch.sim.scenes import Conditions, draw_scenes
+from deftouch.sim.scenes import Conditions, draw_scenes, without_errors
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -73,9 +73,8 @@ def exact_rig():
     """A rig with perfect sensors and nominal gains, told the true target, holding its part square."""
 
     def make(name, task, count=1, latency=0.0, noisy=False, **overrides):
-        scenes = draw_scenes(task.draw, [Conditions()] * count, "training", 0, range(count))
-        exact = dict.fromkeys(("target", "dead_zone", "in_hand_shift", "in_hand_turn", "start_yaw"), 0.0)
-        for key, value in (exact | {"gain_scale": 1.0} | overrides).items():
+        scenes = without_errors(draw_scenes(task.draw, [Conditions()] * count, "training", 0, range(count)))
+        for key, value in ({"start_yaw": 0.0} | overrides).items():
             if key in scenes:
                 scenes[key][:] = value
         rig = make_rig(name, task, count, latency=latency, noisy=noisy)
@@ -83,6 +82,24 @@ def exact_rig():
         return rig
 
     return make
+
+
+@pytest.fixture(scope="session")
+def references_so_far():
+    return {}
+
+
+@pytest.fixture
+def kept_references(monkeypatch, references_so_far):
+    """Scripted prompts are most of a short evaluation's time, so each set of them is demonstrated once."""
+    from deftouch.evaluation.protocol import scripted_references
+
+    def kept(plan):
+        if (key := (type(plan.task), plan.task.control, plan.seed, tuple(plan.objects))) not in references_so_far:
+            references_so_far[key] = scripted_references(plan)
+        return references_so_far[key]
+
+    monkeypatch.setattr("deftouch.workflows.prepare.scripted_references", kept)
 
 
 @pytest.fixture(scope="session")

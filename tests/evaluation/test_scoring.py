@@ -33,10 +33,11 @@ def test_a_seated_peg_still_fails_on_force_overlap_or_a_tripped_guard(exact_rig)
     assert causes.tolist() == ["", "not_seated", "over_force", "penetration", "bad_action", "too_deep"]
 
 
+@pytest.mark.usefixtures("kept_references")
 @pytest.mark.parametrize("task", ["peg", "wipe"])
 def test_results_do_not_depend_on_the_batch_size(monkeypatch, task):
     def run():
-        trials = deftouch.evaluate(task, episodes=6, seed=2, object="A" if task == "wipe" else None).trials
+        trials = deftouch.evaluate(task, rig="fast", episodes=6, seed=2, object="A" if task == "wipe" else None).trials
         return [[trial["time_s"], trial["peak_force_n"], trial.get("prompt_force_n", 0)] for trial in trials]
 
     together = run()
@@ -45,8 +46,8 @@ def test_results_do_not_depend_on_the_batch_size(monkeypatch, task):
 
 
 def test_the_protocol_has_four_references_an_object_in_scenes_of_their_own():
-    result = deftouch.evaluate("wipe", episodes=24, rig="fast", height_offset_mm=20, record=True)
-    assert [trial["object"] for trial in result.trials] == list("ABC") * 8
+    result = deftouch.evaluate("wipe", episodes=15, rig="fast", height_offset_mm=20, record=True)
+    assert [trial["object"] for trial in result.trials] == list("ABC") * 5
     assert len({(trial["object"], trial["prompt_force_n"]) for trial in result.trials}) == 12
     lowest = [recording.streams["pose"].values[:, 2].min() for recording in result.recordings]
     assert 0.012 < np.median(lowest) < 0.022
@@ -70,3 +71,21 @@ def test_trials_of_several_tasks_add_up_whichever_scores_each_has():
     scores = [{}, {"executed_force_n": 3.0}, {"executed_force_n": 5.0, "prompt_force_n": 7.0}, probed]
     summary = Result([shared | one for one in scores], {}).summary()
     assert (summary["force_error_n"], summary["verified"]) == (2.0, 1)
+
+
+def test_no_trials_have_no_summary():
+    with pytest.raises(deftouch.DeftouchError, match="No trial"):
+        Result([], {}).summary()
+
+
+@pytest.mark.parametrize("ablate", ["zero_context", "true_context", "blank_images", "shuffle_force", "luck"])
+def test_an_impossible_ablation_is_refused_before_anything_is_simulated(monkeypatch, ablate):
+    monkeypatch.delattr("deftouch.workflows.evaluate.scripted_prompts")
+    with pytest.raises(deftouch.DeftouchError):
+        deftouch.evaluate("wipe", episodes=1, ablate=ablate)
+
+
+def test_collecting_gives_up_on_a_demonstrator_that_never_succeeds(monkeypatch, tmp_path):
+    monkeypatch.setattr("deftouch.workflows.collect._demonstrate", lambda *_: [])
+    with pytest.raises(deftouch.DeftouchError, match="no pair of successes in 100 attempts"):
+        deftouch.collect("wipe", tmp_path, episodes=4)

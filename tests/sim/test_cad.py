@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 import deftouch
 from deftouch.core.errors import DeftouchError
-from deftouch.evaluation.part_check import check_part, exact_rig
+from deftouch.evaluation.part_check import check_part, rig_at_mouth
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.catalog import make_task
 
@@ -60,11 +60,18 @@ def part_file(tmp_path):
     return write
 
 
+@pytest.fixture
+def round_part(monkeypatch):
+    """It has the same play every way, so one of the check's four copies of the scene will do."""
+    monkeypatch.setattr("deftouch.evaluation.part_check.DIRECTIONS", np.zeros(1))
+
+
 def sizes_mm(task):
     fit = task.geometry.fit
     return np.array([fit.depth, fit.clearance, fit.capture_radius]) * 1e3
 
 
+@pytest.mark.usefixtures("round_part")
 def test_meshes_are_measured_judged_as_they_are_and_trained_as_prisms(part_file):
     task = make_task(part_file())
     assert_allclose(sizes_mm(task), [10, 0.6, 0.3 + 0.5 + 1.0], atol=0.02)
@@ -72,7 +79,7 @@ def test_meshes_are_measured_judged_as_they_are_and_trained_as_prisms(part_file)
     assert (checked.seats, checked.problems) == (True, [])
     assert_allclose(checked.clearance, 0.0006, rtol=0.1)
     assert checked.rig.model.ngeom == 2
-    assert exact_rig("fast", task).model.mesh_facenum.max() < 200
+    assert rig_at_mouth("fast", task).model.mesh_facenum.max() < 200
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -97,6 +104,7 @@ def test_a_peg_drawn_against_one_wall_of_a_big_plate_with_a_tall_post_is_the_sam
     assert task.geometry.meshes["fixture"].extents.max() < 0.045
 
 
+@pytest.mark.usefixtures("round_part")
 def test_the_held_part_may_be_the_one_with_the_hole(part_file):
     lever = trimesh.creation.box(bounds=[[20, -30, 0], [160, -10, 20]])
     sleeve = lever.difference(turned([[0, -1], [5.3, -1], [5.3, 21], [0, 21]]))
@@ -205,6 +213,7 @@ def test_bad_cad_is_refused_with_the_cause(part_file, change, reason):
         make_task(part_file(**change()))
 
 
+@pytest.mark.usefixtures("round_part")
 def test_a_peg_that_would_fall_through_its_hole_is_refused_before_any_training(part_file, tmp_path):
     tube = turned([[5.3, -4], [12, -4], [12, 10], [5.3, 10], [5.3, -4]])
     with pytest.raises(DeftouchError, match="Nothing stops the part"):
@@ -212,6 +221,7 @@ def test_a_peg_that_would_fall_through_its_hole_is_refused_before_any_training(p
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.usefixtures("round_part")
 def test_a_bundle_keeps_its_cad_and_never_resumes_on_other_cad(part_file, tmp_path):
     deftouch.train_assembly(part_file(), tmp_path / "run", preset="smoke", trials=0)
     with pytest.raises(DeftouchError, match="another CAD file"):
@@ -220,6 +230,7 @@ def test_a_bundle_keeps_its_cad_and_never_resumes_on_other_cad(part_file, tmp_pa
     assert deftouch.evaluate(tmp_path / "run", episodes=1, rig="fast").settings["task"] == "part"
 
 
+@pytest.mark.usefixtures("round_part")
 def test_nvidias_nut_and_bolt_have_the_lead_and_clearance_that_their_vertices_show(real_data):
     checked = check_part(make_task(real_data / "nvidia-cad/nut.toml"))
     assert checked.problems == []

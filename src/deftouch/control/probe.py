@@ -4,6 +4,7 @@ It reads sensors alone, and whatever it cannot show to be right it reports as a 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -66,11 +67,22 @@ class Verdict:
     def insertion_verified(self) -> Array:
         return self.doubt == ""
 
+    def row(self, index: int) -> dict[str, Any]:
+        """One member's, as a trial's result has it."""
+        return {
+            "insertion_verified": bool(self.insertion_verified[index]),
+            "doubt": str(self.doubt[index]),
+            "probe_time_s": round(float(self.time[index]), 3),
+        }
+
 
 def verify(
     robot: Robot, control: ControlSpec, fit: Fit, touches: Touches, who: Array, recorder: Recorder | None = None
 ) -> Verdict:
-    """Probe the members `who` of a batch whose trials `touches` recorded. A tripped guard leaves nothing to probe."""
+    """CoRMA's `insertion_verified` (appendix B), for the members `who` of a batch whose trials `touches` recorded.
+
+    A tripped guard leaves nothing to probe.
+    """
     probe = _Probe(Mover(robot, control, recorder, turned=touches.turned()), fit, touches, who)
     # The tool's own mass hides part of a strike from the wrist, so one that reads near the limit may have passed it.
     probe.require(touches.hardest()[2] < MOST_STRIKE * control.limits.force, "forced")

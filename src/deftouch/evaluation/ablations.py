@@ -7,9 +7,12 @@ from functools import partial
 import numpy as np
 
 from deftouch.core.arrays import Array
+from deftouch.core.episode import Episode
+from deftouch.core.errors import DeftouchError, require_choice
 from deftouch.core.protocols import Policy
 from deftouch.core.signals import Action, Observation
 from deftouch.policy.assembly import AssemblyPolicy
+from deftouch.policy.base import Prompted
 from deftouch.sim.context import ContactContext
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.tasks.assembly_stages import AssemblyStage
@@ -38,8 +41,13 @@ def exchanged(count: int) -> Array:
     return order
 
 
-def wrist_only(observation: Observation) -> Observation:
+def _wrist_only(observation: Observation) -> Observation:
     return replace(observation, fingertip_wrench=None, tactile=None)
+
+
+def without_fingertips(episode: Episode) -> Episode:
+    kept = {name: stream for name, stream in episode.streams.items() if name not in ("fingertip_wrench", "tactile_mm")}
+    return replace(episode, streams=kept)
 
 
 SENSE_ABLATIONS: dict[str, Callable[[Observation], Observation]] = {
@@ -50,6 +58,38 @@ SENSE_ABLATIONS: dict[str, Callable[[Observation], Observation]] = {
 }
 CONTEXT_ABLATIONS = ("zero_context", "true_context")
 ABLATIONS = (*SENSE_ABLATIONS, "swap_prompt", *CONTEXT_ABLATIONS)
+
+
+def require_possible(name: str, policy: Policy, episodes: int, *, cameras: bool) -> None:
+    """A prompted policy that has no prompts yet will be given several."""
+    require_choice("ablation", name, ABLATIONS)
+    if name in ("blank_images", "shuffle_images") and not cameras:
+        raise DeftouchError("There are no images to tamper with. Add --cameras.")
+    if name in ("shuffle_force", "shuffle_images") and episodes < 2:
+        raise DeftouchError("Shuffling gives each trial the readings of another, so it needs two or more episodes.")
+    if name in CONTEXT_ABLATIONS and not isinstance(policy, AssemblyPolicy):
+        raise DeftouchError(f"{name} is for an assembly policy's bundle, such as peg.")
+    if name == "swap_prompt" and (not isinstance(policy, Prompted) or len(policy.prompts) == 1):
+        raise DeftouchError("Swapping needs a prompted policy with two or more prompts. Leave out --prompt.")
+
+
+def notes_on(name: str | None, policy: Policy) -> list[str]:
+    if name == "blank_images" and isinstance(policy, Prompted):
+        return ["A policy that sees nothing stops before it moves."]
+    return ["The policy is given the simulator's true context, which no robot has."] * (name == "true_context")
+
+
+def ablated(policy: Policy, name: str | None, *, wrist_only: bool) -> Policy:
+    """For a `name` that `require_possible` has passed."""
+    if name in CONTEXT_ABLATIONS:
+        assert isinstance(policy, AssemblyPolicy)
+        return Told(policy) if name == "true_context" else policy.given(partial(np.zeros, 1))
+    if name == "swap_prompt":
+        assert isinstance(policy, Prompted)
+        policy = policy.reordered(exchanged(len(policy.prompts)).tolist())
+    elif name is not None:
+        policy = Altered(policy, SENSE_ABLATIONS[name])
+    return Altered(policy, _wrist_only) if wrist_only else policy
 
 
 class Altered:
@@ -63,10 +103,6 @@ class Altered:
 
     def act(self, observation: Observation) -> Action:
         return self._policy.act(self._change(observation))
-
-
-def without_context(policy: AssemblyPolicy) -> AssemblyPolicy:
-    return policy.given(partial(np.zeros, 1))
 
 
 class Told:

@@ -9,6 +9,8 @@ import scipy
 
 from deftouch.core.arrays import Array
 
+UPPER_QUANTILE = 0.975
+
 
 class Difference(NamedTuple):
     value: float
@@ -16,9 +18,9 @@ class Difference(NamedTuple):
     high: float
 
 
-def wilson_interval(successes: int, trials: int, confidence: float = 0.95) -> tuple[float, float]:
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     # scipy.stats has this too, but importing it would add most of a second to every command.
-    z = NormalDist().inv_cdf((1 + confidence) / 2)
+    z = NormalDist().inv_cdf(UPPER_QUANTILE)
     centre = (successes + z**2 / 2) / (trials + z**2)
     half = z * (successes * (trials - successes) / trials + z**2 / 4) ** 0.5 / (trials + z**2)
     return max(centre - half, 0.0), min(centre + half, 1.0)
@@ -51,5 +53,5 @@ def mean_difference(other: Array, base: Array, *, paired: bool) -> Difference:
     value, half = float(other.mean() - base.mean()), 0.0
     if shares.any():
         freedom = shares.sum() ** 2 / (shares**2 / [len(sample) - 1 for sample in samples]).sum()
-        half = float(scipy.special.stdtrit(freedom, 0.975) * sqrt(shares.sum()))
+        half = float(scipy.special.stdtrit(freedom, UPPER_QUANTILE) * sqrt(shares.sum()))
     return Difference(value, value - half, value + half)

@@ -13,7 +13,7 @@ from deftouch.core.signals import Action
 from deftouch.sim.geometry.gear import GearGeometry
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.rigs.catalog import make_rig
-from deftouch.sim.scenes import Conditions, draw_scenes
+from deftouch.sim.scenes import Conditions, draw_scenes, without_errors
 from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.assembly_stages import AssemblyStage
 
@@ -40,13 +40,11 @@ class PartCheck:
     recording: Episode
 
 
-def exact_rig(name: str, task: AssemblyTask) -> Rig:
+def rig_at_mouth(name: str, task: AssemblyTask) -> Rig:
     """With perfect sensors and no error of any kind, just above the mouth."""
     count = len(DIRECTIONS)
-    scenes = draw_scenes(task.draw, [Conditions()] * count, "training", 0, range(count))
-    for key in ("target", "dead_zone", "in_hand_shift", "in_hand_turn", "socket_yaw"):
-        scenes[key][:] = 0.0
-    scenes["gain_scale"][:], scenes["friction"][:], scenes["start"][:] = 1.0, task.kind.friction[0], [0.0, 0.0, 0.001]
+    scenes = without_errors(draw_scenes(task.draw, [Conditions()] * count, "training", 0, range(count)))
+    scenes["socket_yaw"][:], scenes["friction"][:], scenes["start"][:] = 0.0, task.kind.friction[0], [0.0, 0.0, 0.001]
     scenes["start_yaw"] = 2 * DIRECTIONS * bool(task.geometry.fit.pitch)
     if isinstance(task.geometry, GearGeometry):
         scenes["neighbour_angles"][:] = task.geometry.meshing_angles()
@@ -56,7 +54,7 @@ def exact_rig(name: str, task: AssemblyTask) -> Rig:
 
 
 def check_part(task: AssemblyTask) -> PartCheck:
-    rig, fit = exact_rig("fine", task), task.geometry.fit
+    rig, fit = rig_at_mouth("fine", task), task.geometry.fit
     stage, everyone = rig.stage, np.ones(rig.count, bool)
     assert isinstance(stage, AssemblyStage)
     recorder = EpisodeRecorder(task.control.period, rig.true_streams)

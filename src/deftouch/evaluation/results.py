@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from deftouch.core.episode import Episode
+from deftouch.core.errors import DeftouchError
 from deftouch.data.staging import replace_text
 from deftouch.data.store import save_episode
 from deftouch.data.versions import stamped
@@ -40,6 +41,8 @@ class Result:
 
     @property
     def success_rate(self) -> float:
+        if not self.trials:
+            raise DeftouchError("No trial has been run yet, so there is no rate or summary to give.")
         return self.successes / len(self.trials)
 
     def summary(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from deftouch.contact.prompt import Prompt
 from deftouch.control.loop import run_trials
-from deftouch.control.probe import Touches, Verdict, verify
+from deftouch.control.probe import Touches, verify
 from deftouch.control.recorder import EpisodeRecorder
 from deftouch.core.episode import Episode, Stream
 from deftouch.core.protocols import Policy
@@ -65,7 +65,7 @@ def run_batch(
         }
         streams = {}
         if verdict is not None:
-            row |= _verdict_row(verdict, index)
+            row |= verdict.row(index)
             if probe_recorder is not None and verdict.time[index]:
                 streams = _probe_streams(probe_recorder.episode(index, {}), ending.time[index])
         if isinstance(rig.stage, PromptedStage):
@@ -78,14 +78,6 @@ def run_batch(
             recording.streams.update(streams)
         trials.append(Trial(row, recording))
     return trials
-
-
-def _verdict_row(verdict: Verdict, index: int) -> dict[str, Any]:
-    return {
-        "insertion_verified": bool(verdict.insertion_verified[index]),
-        "doubt": str(verdict.doubt[index]),
-        "probe_time_s": round(float(verdict.time[index]), 3),
-    }
 
 
 def _probe_streams(probing: Episode, start: float) -> dict[str, Stream]:

@@ -67,6 +67,12 @@ def draw_scenes(
     return {key: np.array([scene[key] for scene in scenes]) for key in scenes[0]}
 
 
+def without_errors(scenes: Scenes) -> Scenes:
+    """The same scenes with nominal gains, the true target told, and the part held square."""
+    exact = dict.fromkeys(("target", "dead_zone", "in_hand_shift", "in_hand_turn"), 0.0) | {"gain_scale": 1.0}
+    return scenes | {key: np.full_like(scenes[key], value) for key, value in exact.items() if key in scenes}
+
+
 def on_circle(rng: np.random.Generator, radius: float) -> Array:
     angle = rng.uniform(0.0, 2 * np.pi)
     return radius * np.array([np.cos(angle), np.sin(angle)])

@@ -5,7 +5,7 @@ from typing import Any
 
 from deftouch.core.errors import DeftouchError
 from deftouch.core.progress import Progress, silent
-from deftouch.evaluation.part_check import PartCheck, check_part, exact_rig
+from deftouch.evaluation.part_check import PartCheck, check_part, rig_at_mouth
 from deftouch.report.page import require_replaceable
 from deftouch.report.part import Cut, write_part
 from deftouch.sim.rigs.base import Rig
@@ -23,7 +23,7 @@ def check(part: str | Path, out: str | Path = "deftouch-check", *, progress: Pro
     checked = check_part(task)
     progress("check", 1, 2, "drawing it")
     summary = _summary(task, checked) | {"report": str(path)}
-    rigs = {"Judged": checked.rig, "Trained": exact_rig("fast", task)}
+    rigs = {"Judged": checked.rig, "Trained": rig_at_mouth("fast", task)}
     write_part(path, summary, {name: _views(rig, checked.rig) for name, rig in rigs.items()}, checked.recording)
     progress("check", 2, 2)
     return summary

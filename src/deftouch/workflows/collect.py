@@ -22,6 +22,8 @@ from deftouch.workflows.workers import workers_at
 MAX_EPISODES = 20_000
 BATCH_SIZE = 100
 EPISODES_PER_BEHAVIOUR = 2
+HOPELESS_AFTER = 100
+"""Demonstrations, if none of them could be kept."""
 
 
 def collect(
@@ -59,6 +61,8 @@ def collect(
                 for files in made[: episodes - saved]:
                     save_encoded(files, folder / f"{saved:06d}")
                     saved += 1
+                if not saved and discarded >= HOPELESS_AFTER:
+                    raise DeftouchError(f"{task}'s demonstrator gave no pair of successes in {discarded} attempts.")
                 progress("demonstrations", saved, episodes)
     return {
         "task": task,

@@ -1,6 +1,5 @@
 """Judge a policy in simulation."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from deftouch.contact.prompt import Prompt
@@ -15,7 +14,7 @@ from deftouch.evaluation import ablations
 from deftouch.evaluation.protocol import Plan, run_plan
 from deftouch.evaluation.results import Result
 from deftouch.policy.assembly import AssemblyPolicy
-from deftouch.policy.base import Assembling, BundlePolicy, Prompted
+from deftouch.policy.base import BundlePolicy, Prompted
 from deftouch.sim.rigs.catalog import latency_range
 from deftouch.sim.scenes import TRAINING_NOISE_RADIUS, Conditions
 from deftouch.sim.tasks.assembly import AssemblyTask
@@ -23,7 +22,7 @@ from deftouch.sim.tasks.base import Task
 from deftouch.sim.tasks.catalog import PROMPTED_TASKS
 from deftouch.workflows.backbone import seeing
 from deftouch.workflows.load import as_policy
-from deftouch.workflows.prepare import instructed, name_of, read_prompt, scripted_prompts, task_for
+from deftouch.workflows.prepare import fitted_to, instructed, name_of, read_prompt, scripted_prompts, task_for
 from deftouch.workflows.workers import workers_at
 
 MAX_EPISODES, MAX_RECORDED_EPISODES = 100_000, 2_000
@@ -78,51 +77,30 @@ def evaluate(
         episodes = TRIALS_PER_OBJECT * len(objects) or ASSEMBLY_TRIALS
     require_range("episodes", episodes, 1, MAX_RECORDED_EPISODES if record else MAX_EPISODES)
     latency = None if latency_ms is None else latency_ms * 1e-3
-    plan = Plan(
-        chosen,
-        rig,
-        episodes,
-        seed,
-        Conditions(noise_mm, height_offset_mm, cameras=cameras, in_hand=in_hand),
-        objects,
-        latency,
-    )
-    _check_senses(plan, ablate)
+    conditions = Conditions(noise_mm, height_offset_mm, cameras=cameras, in_hand=in_hand)
+    plan = Plan(chosen, rig, episodes, seed, conditions, objects, latency)
+    if cameras and isinstance(chosen, AssemblyTask):
+        raise DeftouchError(f"{chosen.name} works by feel alone. Cameras are for {', '.join(PROMPTED_TASKS)}.")
+    if ablate is None and isinstance(runner, AssemblyPolicy) and runner.context == "true":
+        ablate = "true_context"
+    if ablate is not None:
+        ablations.require_possible(ablate, runner, episodes, cameras=cameras)
 
-    if isinstance(runner, Assembling) and isinstance(chosen, AssemblyTask):
-        runner = runner.for_part(chosen.action_space)
-    notes = ["The fast rig is for training. Its figures do not hold for real contact."] * (rig == "fast")
-    notes += chosen.notes() if isinstance(chosen, AssemblyTask) else []
-    if isinstance(chosen, AssemblyTask) and chosen.calibration.as_table():
-        notes.append(
-            "Friction, gains and noise are drawn as the policy was calibrated. With --task, they are the usual."
-        )
-    if isinstance(runner, BundlePolicy) and not cameras and noise_mm > TRAINING_NOISE_RADIUS * 1e3:
-        notes.append(f"Policies are trained for a target that is up to {TRAINING_NOISE_RADIUS * 1e3:g} mm off.")
+    runner, notes = fitted_to(runner, chosen), _notes_on_plan(plan, runner)
     if isinstance(runner, Prompted):
         if runner.senses.tactile_scale is not None:
             wrist_only = True
             notes.append("The policy learned touch from a sensor that is not simulated, so it runs on the wrist alone.")
-        if cameras:
-            runner = seeing(runner, progress)
+        runner = seeing(runner, progress) if cameras else runner
         if not runner.prompts:
-            notes.append("No prompt was given, so each object has four scripted demonstrations as its prompts.")
-            references, outside = scripted_prompts(runner, plan)
-            if outside:
-                every = len(references)
-                notes.append(f"{outside} of the {every} lie outside what the policy was trained on, and are not used.")
-            runner = runner.prompted([_without_fingertips(one) for one in references] if wrist_only else references)
+            runner, how = _with_scripted_prompts(runner, plan, wrist_only)
+            notes += how
         prompts = runner.prompts
     notes += dict.fromkeys(note for one in prompts for note in one.notes)
     if chosen.name == "turn" and not prompts:
         notes.append("No prompt was given, so the goal is a quarter of a turn anticlockwise.")
-    if ablate == "blank_images" and isinstance(runner, Prompted):
-        notes.append("A policy that sees nothing stops before it moves.")
-    if ablate is None and isinstance(runner, AssemblyPolicy) and runner.context == "true":
-        ablate = "true_context"
-    if ablate == "true_context":
-        notes.append("The policy is given the simulator's true context, which no robot has.")
-    runner = _ablated(runner, ablate, wrist_only)
+    notes += ablations.notes_on(ablate, runner)
+    runner = ablations.ablated(runner, ablate, wrist_only=wrist_only)
     if time_limit_s is not None:
         chosen.time_limit = time_limit_s  # Only now, since scripted prompts need their full time.
     if out is not None:
@@ -154,34 +132,27 @@ def evaluate(
     return result
 
 
-def _check_senses(plan: Plan, ablate: str | None) -> None:
-    if plan.conditions.cameras and isinstance(plan.task, AssemblyTask):
-        raise DeftouchError(f"{plan.task.name} works by feel alone. Cameras are for {', '.join(PROMPTED_TASKS)}.")
-    if ablate is not None:
-        require_choice("ablation", ablate, ablations.ABLATIONS)
-    if ablate in ("blank_images", "shuffle_images") and not plan.conditions.cameras:
-        raise DeftouchError("There are no images to tamper with. Add --cameras.")
-    if ablate in ("shuffle_force", "shuffle_images") and plan.episodes < 2:
-        raise DeftouchError("Shuffling gives each trial the readings of another, so it needs two or more episodes.")
+def _notes_on_plan(plan: Plan, policy: Policy) -> list[str]:
+    notes = ["The fast rig is for training. Its figures do not hold for real contact."] * (plan.rig == "fast")
+    if isinstance(plan.task, AssemblyTask):
+        notes += plan.task.notes()
+        if plan.task.calibration.as_table():
+            notes.append(
+                "Friction, gains and noise are drawn as the policy was calibrated. With --task, they are the usual."
+            )
+    conditions, trained_mm = plan.conditions, TRAINING_NOISE_RADIUS * 1e3
+    if isinstance(policy, BundlePolicy) and not conditions.cameras and (conditions.noise_mm or 0.0) > trained_mm:
+        notes.append(f"Policies are trained for a target that is up to {trained_mm:g} mm off.")
+    return notes
 
 
-def _ablated(policy: Policy, ablate: str | None, wrist_only: bool) -> Policy:
-    if ablate in ablations.CONTEXT_ABLATIONS:
-        if not isinstance(policy, AssemblyPolicy):
-            raise DeftouchError(f"{ablate} is for an assembly policy's bundle, such as peg.")
-        return ablations.Told(policy) if ablate == "true_context" else ablations.without_context(policy)
-    if ablate == "swap_prompt":
-        if not isinstance(policy, Prompted) or len(policy.prompts) < 2:
-            raise DeftouchError("Swapping needs a prompted policy with two or more prompts. Leave out --prompt.")
-        policy = policy.reordered(ablations.exchanged(len(policy.prompts)).tolist())
-    elif ablate is not None:
-        policy = ablations.Altered(policy, ablations.SENSE_ABLATIONS[ablate])
-    return ablations.Altered(policy, ablations.wrist_only) if wrist_only else policy
-
-
-def _without_fingertips(episode: Episode) -> Episode:
-    kept = {name: stream for name, stream in episode.streams.items() if name not in ("fingertip_wrench", "tactile_mm")}
-    return replace(episode, streams=kept)
+def _with_scripted_prompts(policy: Prompted, plan: Plan, wrist_only: bool) -> tuple[Prompted, list[str]]:
+    references, outside = scripted_prompts(policy, plan)
+    notes = ["No prompt was given, so each object has four scripted demonstrations as its prompts."]
+    if outside:
+        every = len(references)
+        notes.append(f"{outside} of the {every} lie outside what the policy was trained on, and are not used.")
+    return policy.prompted(list(map(ablations.without_fingertips, references)) if wrist_only else references), notes
 
 
 def _objects(task: Task, name: str | None) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from deftouch.data.mapping import MappingSource
 from deftouch.data.parts import parse_part
 from deftouch.data.read import read
 from deftouch.evaluation.protocol import Plan, scripted_references
-from deftouch.policy.base import BundlePolicy, Prompted
+from deftouch.policy.base import Assembling, BundlePolicy, Prompted
 from deftouch.policy.bundle import PART_FOLDER
 from deftouch.policy.remote import OpenpiPolicy, public_name
 from deftouch.sim.tasks.assembly import AssemblyTask
@@ -45,13 +45,20 @@ def instructed(policy: Policy, instruction: str | None, chunk_steps: int | None)
     return OpenpiPolicy(policy.address, policy.instruction if instruction is None else instruction, steps)
 
 
+def fitted_to(policy: Policy, task: Task) -> Policy:
+    """An assembly policy takes on the sizes of the part that it is to assemble."""
+    if isinstance(policy, Assembling) and isinstance(task, AssemblyTask):
+        return policy.for_part(task.action_space)
+    return policy
+
+
 def scripted_prompts(policy: Prompted, plan: Plan) -> tuple[list[Episode], int]:
     """One that it cannot follow gives its place to another of the same object, if there is one. Those are counted."""
     every = scripted_references(plan)
     if not (accepted := policy.followable(every)):
         raise DeftouchError("No scripted prompt lies within what this policy was trained on. Give --prompt.")
-    objects = len(plan.objects)
-    pools = [cycle(policy.followable(every[first::objects]) or accepted) for first in range(objects)]
+    objects, sound = len(plan.objects), set(map(id, accepted))
+    pools = [cycle([one for one in every[first::objects] if id(one) in sound] or accepted) for first in range(objects)]
     return [next(pools[index % objects]) for index in range(len(every))], len(every) - len(accepted)
 
 

@@ -14,14 +14,13 @@ from deftouch.core.protocols import Policy
 from deftouch.core.signals import CAMERA_NAMES, IMAGE_SIZE, Action, Observation
 from deftouch.data.robot_file import RobotSpec
 from deftouch.evaluation.protocol import Plan
-from deftouch.policy.base import Assembling, BundlePolicy, Prompted
+from deftouch.policy.base import BundlePolicy, Prompted
 from deftouch.policy.remote import OpenpiPolicy
 from deftouch.robots.supervision import describe_error
 from deftouch.sim.scenes import Conditions
-from deftouch.sim.tasks.assembly import AssemblyTask
 from deftouch.sim.tasks.base import Task
 from deftouch.workflows.load import as_policy
-from deftouch.workflows.prepare import name_of, read_prompt, scripted_prompts, task_for
+from deftouch.workflows.prepare import fitted_to, name_of, read_prompt, scripted_prompts, task_for
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,7 @@ def make_order(
         if not isinstance(runner, BundlePolicy):
             raise DeftouchError("A policy of your own gets its prompt from its factory.")
         runner = runner.prompted(recording)
-    if isinstance(runner, Assembling) and isinstance(chosen, AssemblyTask):
-        runner = runner.for_part(chosen.action_space)
+    runner = fitted_to(runner, chosen)
     if isinstance(runner, OpenpiPolicy):  # The arm follows a chunk by itself while the next one is made.
         runner = OpenpiPolicy(runner.address, runner.instruction, 1)
     if isinstance(runner, Prompted) and not runner.prompts:

@@ -99,11 +99,7 @@ class Trial:
             verdict = verify(
                 robot, briefing.control, briefing.task.geometry.fit, self._touches, np.ones(1, bool), self._log
             )
-            self.row |= {"insertion_verified": bool(verdict.insertion_verified[0]), "doubt": str(verdict.doubt[0])}
-            self.row |= {
-                "probe_time_s": round(float(verdict.time[0]), 3),
-                "cause": "not_verified" * bool(verdict.doubt[0]),
-            }
+            self.row |= verdict.row(0) | {"cause": "not_verified" * bool(verdict.doubt[0])}
             self._require_untripped(verdict.guard_cause[0])
         else:
             self.row |= self._felt.verdict(briefing.task.name, briefing.prompt)
