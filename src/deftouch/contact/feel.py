@@ -49,7 +49,7 @@ class Feel:
         return int(starts[0]) + 1 if len(starts) else None
 
     def onset_features(self) -> tuple[Array, dict[str, Array]]:
-        """CoRMA's Appendix D, against the time since the onset or, without one, since the start.
+        """CoRMA's appendix D, against the time since the onset or, without one, since the start.
 
         The paper gives no formulas. The ratio and the direction are of no meaning, and NaN, out of contact.
         """

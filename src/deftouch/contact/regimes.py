@@ -14,7 +14,7 @@ JAM_LATERAL_RATIO = 0.3
 def label_regimes(force: Array, period: float) -> Array:
     """Indices into `REGIMES` for evenly spaced forces (..., samples, 3) whose z is the insertion axis.
 
-    Sliding shows as friction, so a large load with little sideways force is called a jam.
+    They are c of section 3.3. Sliding shows as friction, so a large load with little sideways force is a jam.
     """
     magnitude = norm(force)
     free = magnitude < CONTACT_FORCE

@@ -103,7 +103,7 @@ def _is_on(stream: Stream, clock: Array) -> bool:
 
 
 def hybrid_sample(wrench: Array, uniform: int, farthest: int) -> Array:
-    """CTP's sorted frame indices (section III-A1): even anchors, then farthest points in normalised wrench space.
+    """CTP's sorted frame indices (equation 2): even anchors, then farthest points in normalised wrench space.
 
     A recording with too few frames has some of them repeated.
     """

@@ -69,9 +69,10 @@ def decode_actions(pose: Pose, actions: Array) -> tuple[Pose, Array]:
 def reference_inputs(
     prompt: Prompt, uniform: int, farthest: int, crop: bool, turning: bool, contact: bool = True
 ) -> dict[str, Array]:
-    """The prompt encoder's inputs for one prompt. `present` flags the motion and the left and right fingertips.
+    """The prompt encoder's inputs for one prompt (CTP's equation 1).
 
-    The paper's motion is the position alone. With `turning` it also has the yaw and the gripper's opening.
+    `present` flags the motion and the left and right fingertips. The paper's motion is the position alone. With
+    `turning` it also has the yaw and the gripper's opening.
     """
     frames = {name: values[prompt.pressing if crop else slice(None)] for name, values in prompt.frames.items()}
     count, has_touch = len(frames["wrench"]), contact and {"fingertip_wrench", "tactile_mm"} <= frames.keys()

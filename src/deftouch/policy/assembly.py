@@ -50,6 +50,7 @@ class AssemblyPolicy(Assembling):
         self._steps_seated = np.zeros(count, int)
 
     def act(self, observation: Observation) -> Action:
+        """The latent injection of section 3.4, in one graph."""
         features = self._interface.features(observation, self._threshold)
         inputs = {"features": features, "cache": self._cache.entries, "ages": self._cache.ages}
         action, context, seated, entry, *memory = self._graph.run(None, inputs | self._memory)

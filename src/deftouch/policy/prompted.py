@@ -27,7 +27,7 @@ from deftouch.policy.following import Following
 
 
 class Planning(Following):
-    """Keeps the recent observations, and follows the first steps of each chunk that `_plan` makes of them."""
+    """Keeps the recent observations, and follows the first steps of each chunk made of them (algorithm 1)."""
 
     def reset(self, count: int) -> None:
         super().reset(count)

@@ -26,7 +26,7 @@ class ContactContext:
         self._contact_age[ids], self._met[ids] = 0.0, False
 
     def update(self, tip: Array, force: Array, seated: Array) -> Array:
-        """(batch, 6): onset, lateral engagement, guidance, direction x and y, and jam."""
+        """(batch, 6) z of section 3.1: onset, lateral engagement, guidance, direction x and y, and jam."""
         load, offset, depth = norm(force), norm(tip[:, :2]), -tip[:, 2]
         speed = norm(tip - self._tip) / self._period
         touching = load > TOUCH_FORCE

@@ -59,7 +59,7 @@ def joined(parts: Sequence[Rollouts]) -> Rollouts:
 def collect_rollouts(
     agent: ActorCritic, env: AssemblyEnv, context: ContextSource, steps: int, seed: int | None = None
 ) -> Rollouts:
-    """Half of the environments explore, and half act as the deployed policy would."""
+    """The dataset D of section 3.2. Half of the environments explore, and half act as the deployed policy would."""
     step, restarted = env.reset(seed), np.ones(env.count, bool)
     rows, noise = [], agent.noise.cpu() * (torch.arange(env.count) % 2)[:, None]
     agent.actor.reset()

@@ -128,6 +128,8 @@ class Adapter(nn.Module, ABC):
 
 
 class TransformerAdapter(Adapter):
+    """The encoder f of section 3.3, with the semantic and contrastive heads g."""
+
     def __init__(self, config: AdapterConfig) -> None:
         super().__init__()
         self.config, width = config, config.width
@@ -162,7 +164,7 @@ class TransformerAdapter(Adapter):
 
 
 def regime_info_nce(embedding: Tensor, regime: Tensor, temperature: float) -> Tensor:
-    """The paper's L_nce, averaged over all pairs that share a regime. Negatives are the samples of other regimes."""
+    """L_nce (equation 1), averaged over all pairs that share a regime. Negatives are the samples of other regimes."""
     unit = functional.normalize(embedding.float(), dim=-1)
     similarity = unit @ unit.T / temperature
     same = regime[:, None] == regime

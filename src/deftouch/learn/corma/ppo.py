@@ -73,7 +73,10 @@ def run_ppo(
     workspace: Workspace,
     progress: Progress,
 ) -> None:
-    """It runs on the device that `agent` is on. A run that resumes starts new episodes."""
+    """With the true `context` it trains the teacher of section 3.2, and with the adapter's it fine-tunes.
+
+    It runs on the device that `agent` is on. A run that resumes starts new episodes.
+    """
     device = device_of(agent)
     example = env.reset()
     ppo = PPO(

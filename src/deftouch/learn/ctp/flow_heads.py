@@ -17,7 +17,7 @@ class FlowHead(nn.Module, ABC):
         """The velocity (batch, 32, 10) at `noisy`, for `time` (batch,)."""
 
     def denoise(self, actions: Tensor, noise: Tensor, time: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
-        """The clean chunk as it is estimated from a noisy one, and each of its steps' share of L_FM."""
+        """The clean chunk as it is estimated from a noisy one, and each of its steps' share of L_FM (equation 6)."""
         noisy = torch.lerp(noise, actions, time[:, None, None])
         velocity = self(noisy, time, condition)
         error = (velocity - (actions - noise)).square().mean(dim=-1)

@@ -65,7 +65,7 @@ class CtpModel(nn.Module):
         self._step_weights = nn.Buffer(weights / weights.mean(), persistent=False)
 
     def losses(self, references: References, windows: Windows, targets: Targets) -> dict[str, Tensor]:
-        """L_FM and the weighted L_force, and our own loss for knowing when to stop."""
+        """L_FM and the weighted L_force (equation 8), and our own loss for knowing when to stop."""
         condition = self.planner.retrieval(self.encoder(*references), windows)
         noise = torch.randn_like(targets.actions)
         time = 0.999 * torch.rand(len(noise), device=noise.device) ** self._config.flow_time_power
@@ -78,7 +78,7 @@ class CtpModel(nn.Module):
         }
 
     def _force_loss(self, actions: Tensor, windows: Windows, change: Tensor) -> Tensor:
-        """The force head never sees the prompt, so it can only be right if the actions bring the force about."""
+        """Of equation 7, which never sees the prompt, so can only be right if the actions bring the force about."""
         known = functional.pad(windows.has_touch[:, None].expand(-1, 2), (1, 0), value=1.0)[:, None, :, None]
         wrenches = known * torch.cat([windows.wrist[:, :, None], windows.fingertips], dim=2)
         history = torch.cat([windows.state, wrenches.flatten(2)], dim=-1)

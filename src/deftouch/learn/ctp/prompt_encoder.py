@@ -63,7 +63,7 @@ class PromptEncoder(nn.Module):
     def forward(
         self, time: Tensor, motion: Tensor, wrist: Tensor, fingertips: Tensor, maps: Tensor, present: Tensor
     ) -> Tensor:
-        """(batch, tokens, width), in time order."""
+        """The prompt Z of equation 3: (batch, tokens, width), in time order."""
         fingers = self.side.expand(*time.shape, -1, -1)
         if self._touch:
             fingers = fingers + torch.cat(
@@ -101,7 +101,7 @@ class PromptDecoder(nn.Module):
         self.maps = mlp(width, config.encoder_width // 2, 2 * torch.Size(TACTILE_SHAPE).numel())
 
     def losses(self, tokens: Tensor, whole: References) -> dict[str, Tensor]:
-        """Against all that each reference holds, whatever was hidden from the encoder."""
+        """The frames of equation 4, against all that each reference holds, whatever was hidden from the encoder."""
         frames = self.queries + self.attention(self.queries.expand(len(tokens), -1, -1), tokens + self.places)
         wrenches = self.wrenches(frames).unflatten(-1, (3, WRENCH_SIZE))
         has_motion, has_touch = whole.present[:, 0], whole.present[:, 1]

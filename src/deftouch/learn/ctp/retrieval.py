@@ -24,7 +24,7 @@ class Windows(NamedTuple):
 
 
 class RetrievalLayer(nn.Module):
-    """A pre-norm Transformer decoder layer."""
+    """A pre-norm Transformer decoder layer, whose cross-attention is equation 5."""
 
     def __init__(self, config: CtpConfig) -> None:
         super().__init__()
