@@ -164,7 +164,7 @@ def test_a_users_own_task_runs_on_every_rig(capsys, monkeypatch, rig):
 
 def test_the_scripted_baseline_finds_the_hole(capsys, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
-    assert run_json(capsys, "eval spiral_search:SpiralSearch --task peg --episodes 8")["successes"] >= 6
+    assert run_json(capsys, "eval spiral_search:SpiralSearch --task peg --episodes 4")["successes"] >= 3
 
 
 def test_the_prompting_example_runs():

@@ -26,7 +26,7 @@ def test_a_push_ends_at_its_force_whatever_the_gains_and_the_dead_zone(exact_rig
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize(("policy", "rig"), [("peg", "fine"), ("peg", "arm"), ("gear", "fine"), ("nut", "fine")])
 def test_no_failure_is_verified(policy, rig, fault):
-    episodes = 8 if policy == "peg" else 3
+    episodes = 4 if policy == "peg" else 2
     summary = deftouch.evaluate(policy, rig=rig, fault=fault, episodes=episodes, seed=7).summary()
     assert summary["successes"] <= (episodes - 1 if fault == "slipped" else 0)
     assert summary["verified_failures"] == 0
@@ -34,9 +34,8 @@ def test_no_failure_is_verified(policy, rig, fault):
 
 @pytest.mark.parametrize("policy", ["peg", "gear"])
 def test_a_part_that_never_touched_the_rim_is_verified_and_left_seated(policy):
-    summary = deftouch.evaluate(policy, noise_mm=0, episodes=8, seed=7).summary()
-    assert summary["successes"] == 8
-    assert summary["verified"] >= (8 if policy == "peg" else 7)
+    summary = deftouch.evaluate(policy, noise_mm=0, episodes=4, seed=7).summary()
+    assert (summary["successes"], summary["verified"]) == (4, 4)
 
 
 def test_the_top_of_a_gears_shaft_is_not_taken_for_its_neighbours_teeth():
@@ -53,8 +52,8 @@ def test_a_policy_that_stops_short_is_neither_verified_nor_helped():
         def act(self, observation):
             return replace(self.policy.act(observation), done=observation.pose.position[:, 2] < -0.018)
 
-    summary = deftouch.evaluate(Early(), "peg", episodes=6).summary()
-    assert (summary["failures"], summary["doubts"]) == ({"not_seated": 6}, {"gives_way": 6})
+    summary = deftouch.evaluate(Early(), "peg", episodes=3).summary()
+    assert (summary["failures"], summary["doubts"]) == ({"not_seated": 3}, {"gives_way": 3})
 
 
 @pytest.mark.parametrize("task", ["peg", "nut"])

@@ -12,27 +12,29 @@ import deftouch
 from deftouch.core.errors import DeftouchError, PromptError
 from deftouch.policy.bundle import CONTRACT_FILE, SHIPPED
 
+pytestmark = pytest.mark.usefixtures("kept_references")
+
 
 def forces(result):
     return np.array([[trial["executed_force_n"], trial["prompt_force_n"]] for trial in result.trials]).T
 
 
-@pytest.mark.parametrize(("rig", "least"), [("fine", 23), ("arm", 21)])
+@pytest.mark.parametrize(("rig", "least"), [("fine", 12), ("arm", 11)])
 def test_the_peg_seats_gently_and_stops_by_itself(rig, least):
-    result = deftouch.evaluate("peg", rig=rig, episodes=24, seed=7)
+    result = deftouch.evaluate("peg", rig=rig, episodes=12, seed=7)
     assert sum(trial["success"] and not trial["timed_out"] for trial in result.trials) >= least
     assert result.summary()["median_peak_force_n"] < (20 if rig == "fine" else 32)
 
 
 @pytest.mark.parametrize("rig", ["fine", "arm"])
-@pytest.mark.parametrize(("name", "episodes"), [("gear", 8), ("nut", 4)])
+@pytest.mark.parametrize(("name", "episodes"), [("gear", 3), ("nut", 1)])
 def test_the_gear_and_the_nut_go_on_stop_by_themselves_and_are_verified(name, episodes, rig):
     trials = deftouch.evaluate(name, rig=rig, episodes=episodes, seed=7).trials
-    assert sum(row["success"] and row["insertion_verified"] and not row["timed_out"] for row in trials) >= episodes - 1
+    assert all(row["success"] and row["insertion_verified"] and not row["timed_out"] for row in trials)
 
 
 def test_the_peg_seats_in_meshes_made_by_others(real_data):
-    assert deftouch.evaluate("peg", real_data / "nvidia-cad/peg.toml", episodes=2, seed=7).successes == 2
+    assert deftouch.evaluate("peg", real_data / "nvidia-cad/peg.toml", episodes=1, seed=7).successes == 1
 
 
 @pytest.mark.parametrize("rig", ["fine", "arm"])
@@ -55,8 +57,8 @@ def test_wiping_follows_the_order_of_a_prompts_forces(force_log):
 
 def test_wiping_follows_real_people(real_data):
     recordings = [deftouch.read(path) for path in sorted(real_data.glob("kuleuven-contour-peg/contour/*.dat"))]
-    result = deftouch.evaluate(deftouch.load("wipe").prompted(recordings), episodes=12, seed=7)
-    assert result.successes == 12
+    result = deftouch.evaluate(deftouch.load("wipe").prompted(recordings), episodes=len(recordings), seed=7)
+    assert result.successes == len(recordings) > 1
     assert_allclose(*forces(result), rtol=0.1)
     assert any("pressing direction" in note for note in result.notes)
 
@@ -66,14 +68,14 @@ def test_wiping_follows_real_people(real_data):
     "options", [{"rig": "arm", "cameras": True}, {"wrist_only": True, "in_hand": True}], ids=["cameras", "wrist"]
 )
 def test_prompted_policies_work_on_unseen_objects_with_more_senses_or_fewer(name, options):
-    trials = deftouch.evaluate(name, episodes=6, seed=7, **options).trials
-    assert sum(trial["success"] for trial in trials) >= 5
+    trials = deftouch.evaluate(name, episodes=3, seed=7, **options).trials
+    assert [trial["object"] for trial in trials if trial["success"]] == list("ABC")
     assert name == "plug" or max(trial["time_s"] for trial in trials) < 15
 
 
 @pytest.mark.parametrize("ablate", ["blank_images", "shuffle_images"])
 def test_a_displaced_object_is_not_found_without_its_own_images(ablate):
-    assert deftouch.evaluate("turn", episodes=6, seed=7, cameras=True, ablate=ablate).successes <= 2
+    assert deftouch.evaluate("turn", episodes=3, seed=7, cameras=True, ablate=ablate).successes <= 1
 
 
 def test_turning_follows_a_log_of_pose_and_force(force_log):

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from deftouch.control.moves import Mover, Z
 from deftouch.core.fit import Fit
 from deftouch.core.signals import CONTEXT_NAMES
-from deftouch.data.parts import GearPart, InsertPart, ThreadPart
+from deftouch.data.parts import GearPart, InsertPart
 from deftouch.evaluation.part_check import check_part
 from deftouch.sim.context import ContactContext
 from deftouch.sim.geometry.gear import involute_tooth
@@ -39,10 +39,10 @@ def pull_with(rig, hold, newtons, periods):
         (GearPart(module_mm=0.8, teeth=24), 0.8),
         (GearPart(module_mm=1, teeth=100), 1.0),
         (GearPart(module_mm=1.5, teeth=23, neighbour_teeth=[17, 31]), 1.5),
-        (ThreadPart(diameter_mm=10, pitch_mm=1.5), 0.3),
     ],
 )
 def test_each_kind_of_part_seats_with_its_stated_clearance(part, clearance_mm):
+    """A thread takes longest, so only the test of `deftouch check` measures one."""
     checked = check_part(AssemblyTask("part", part))
     assert (checked.seats, checked.problems) == (True, [])
     assert_allclose(checked.clearance * 1e3, clearance_mm, rtol=0.06, atol=0.012)
