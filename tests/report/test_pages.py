@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from deftouch.report.papers.page import write_reproduction
 FAULTS = Path(__file__).with_name("faults.js").read_text()
 MARKUP = "<img src=x onerror=alert(1)><b>bold&amp;"
 PAGES = ("demo", "inspection", "part", "calibration", "comparison", "reproduction", "teleop")
-"""Each is the name of a template, and of a fixture that gives the address of a page made from it."""
+"""Each is the name of a template, and of a fixture that gives the file or the address of a page made from it."""
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,7 @@ def missed(folder):
 
 @pytest.fixture(scope="module")
 def demo(demo_summary):
-    return Path(demo_summary["report"]).as_uri()
+    return demo_summary["report"]
 
 
 @pytest.fixture(scope="module")
@@ -53,22 +54,22 @@ def inspection(folder, missed):
     stopped = missed.recordings[0]
     stopped.labels["result"] = {"success": False, "cause": "arm_fault", "detail": f"It gave error C31. {MARKUP}"}
     save_episode(stopped, folder / "stopped")
-    return Path(deftouch.inspect([log, folder / "missed", folder / "stopped"], folder / "look")["page"]).as_uri()
+    return deftouch.inspect([log, folder / "missed", folder / "stopped"], folder / "look")["page"]
 
 
 @pytest.fixture(scope="module")
 def part(folder):
-    return Path(deftouch.check("peg", folder)["report"]).as_uri()
+    return deftouch.check("peg", folder)["report"]
 
 
 @pytest.fixture(scope="module")
 def calibration(folder, missed):
-    return Path(deftouch.calibrate(folder / "missed/episodes/000000", "peg", folder / "found.toml")["report"]).as_uri()
+    return deftouch.calibrate(folder / "missed/episodes/000000", "peg", folder / "found.toml")["report"]
 
 
 @pytest.fixture(scope="module")
 def comparison(folder, missed):
-    return Path(deftouch.compare({"long" * 30: missed, MARKUP: missed}, folder / "compared")["files"][0]).as_uri()
+    return deftouch.compare({"long" * 30: missed, MARKUP: missed}, folder / "compared")["files"][0]
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +78,7 @@ def reproduction(folder):
     (cells := folder / "paper/cells").mkdir(parents=True)
     cell = {"cell": "figure-5/wipe", "result": {"pca": points.tolist(), "asked": points[:, 0].tolist()}}
     (cells / "figure-5_wipe.json").write_text(json.dumps(cell))
-    return write_reproduction("ctp", cells.parent, done=1, total=2, quick=True).as_uri()
+    return write_reproduction("ctp", cells.parent, done=1, total=2, quick=True)
 
 
 @pytest.fixture
@@ -97,8 +98,10 @@ def test_every_template_is_part_of_a_page_that_is_opened():
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_works_on_both_screens_with_no_network(name, page, request):
+def test_a_page_works_on_both_screens_with_no_network(name, page, folder, request):
     address = request.getfixturevalue(name)
+    if name != "teleop":  # At one address, the browser compiles Plotly only once.
+        address = shutil.copy(address, folder / "page.html").as_uri()
     for screen in (LAPTOP, PHONE):
         page.open(address, screen)
         if name == "teleop":
