@@ -8,6 +8,7 @@ import pytest
 
 import deftouch
 from deftouch.cli.main import main
+from deftouch.learn.ctp.methods import METHODS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -71,7 +72,8 @@ def test_a_refused_part_gives_its_problems_as_data(capsys):
     assert (printed["ok"], printed["seats"], "cannot go in" in printed["problems"][0]) == (False, False, True)
 
 
-def test_collected_demonstrations_train_and_serve_as_prompts(capsys):
+def test_collected_demonstrations_train_and_serve_as_prompts(capsys, monkeypatch):
+    monkeypatch.setitem(METHODS["bpp"], "euler_steps", 2)  # Each is a copy of the head for the export to trace.
     assert run_json(capsys, "collect wipe --episodes 4 --out data")["episodes"] == 4
     assert run_json(capsys, "train prompt data --out policy --preset smoke --method bpp --trials 0")["method"] == "ctp"
     assert run_json(capsys, "eval wipe --prompt data/000000 --episodes 1")["successes"] == 1
