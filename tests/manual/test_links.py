@@ -1,10 +1,7 @@
 import re
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+from steps import PAGES, ROOT
 
 
 def anchors_of(page):
