@@ -36,7 +36,7 @@ class Button:
         hand = {"start": np.array(self.home), "start_yaw": 0.0, "gain_scale": draw_gain_scale(rng, 0.1)}
         return hand | {"dead_zone": np.zeros(3), "spring": rng.uniform(1000.0, 2500.0)}
 
-    def stage(self, rig: Rig) -> "ButtonStage":
+    def stage(self, rig: Rig) -> ButtonStage:
         return ButtonStage(rig)
 
 

@@ -1,6 +1,4 @@
 import os
-import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -116,22 +114,3 @@ def hold():
         return seen
 
     return run
-
-
-@pytest.fixture
-def drawn(tmp_path):
-    """A page as a browser leaves it, without its scripts, which must not have failed."""
-
-    def draw(path):
-        browser = shutil.which("chromium") or pytest.skip("chromium is not installed")
-        flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-        flags += f" disable-sync dump-dom enable-logging=stderr user-data-dir={tmp_path / 'browser'}"
-        flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-        done = subprocess.run(
-            [browser, *(f"--{flag}" for flag in flags.split()), path], capture_output=True, text=True, timeout=120
-        )
-        page = re.sub(r"<script>.*?</script>", "", done.stdout, flags=re.DOTALL)
-        assert "Uncaught" not in done.stderr
-        return page
-
-    return draw

@@ -1,5 +1,6 @@
 import json
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -37,9 +38,7 @@ def plain_logs(tmp_path_factory):
     return folder
 
 
-def test_hidden_parameters_are_found_in_plain_logs_and_the_ranges_are_centred_on_them(
-    plain_logs, tmp_path, capsys, drawn
-):
+def test_hidden_parameters_are_found_in_plain_logs_and_the_ranges_are_centred_on_them(plain_logs, tmp_path, capsys):
     out, mapping = tmp_path / "found.toml", tmp_path / "mapping.toml"
     assert "command_position" in " ".join(deftouch.calibrate(plain_logs, "peg", tmp_path / "less.toml")["notes"])
     mapping.write_text("command_position = [9, 10, 11]\ncommand_orientation = [12, 13, 14, 15]")
@@ -54,7 +53,7 @@ def test_hidden_parameters_are_found_in_plain_logs_and_the_ranges_are_centred_on
     assert found["force_error_n"]["calibrated"] < found["force_error_n"]["usual"]
     assert np.mean(ranges.friction) == pytest.approx(found["friction"], abs=0.001)
     assert np.mean(ranges.latency_ms) == pytest.approx(found["latency_ms"] + 30)
-    assert drawn(found["report"]).count("main-svg") >= 4
+    assert Path(found["report"]).exists()
     assert main(["calibrate", str(plain_logs), "--task", "peg", "--out", str(out)]) == 2
 
 

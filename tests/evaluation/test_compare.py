@@ -72,14 +72,14 @@ def test_what_eval_wrote_is_compared(capsys):
     assert (success["paired"], success["difference"], success["clear"]) == (True, -success["base"], True)
 
 
-def test_names_stay_text_in_every_file(drawn):
+def test_names_stay_text_in_every_file():
     name = "=1+<b>&_%{"
     deftouch.compare([saved("base", [5, 30, 7]), saved(name, [6, 8, 9])], "out")
     rows = list(csv.DictReader(Path("out/compare.csv").read_text().splitlines()))
     assert (rows[0]["name"], float(rows[0]["difference"])) == (f"'{name}", pytest.approx(1 / 3))
     assert r"=1+\textless{}b\textgreater{}\&\_\%\{" in Path("out/compare.tex").read_text()
     assert name in [*ElementTree.parse("out/compare.svg").getroot().itertext()]
-    page = drawn(Path("out/compare.html").resolve())
+    page = Path("out/compare.html").read_text()
     assert ("<b>" in page, "<circle" in page) == (False, True)
 
 

@@ -11,7 +11,7 @@ from deftouch.cli.main import main
 RESULTS = Path(__file__).parents[2] / "results"
 
 
-def test_a_cell_is_run_once_and_says_how_it_was_made(tmp_path, drawn):
+def test_a_cell_is_run_once_and_says_how_it_was_made(tmp_path):
     def stop(stage, done, *_):
         if (stage, done) == ("cells", 1):
             raise KeyboardInterrupt
@@ -23,7 +23,7 @@ def test_a_cell_is_run_once_and_says_how_it_was_made(tmp_path, drawn):
     assert (found["ran"], found["done"]) == (only[1:], 2)
     cell = json.loads((path := tmp_path / "cells/table-5_peg+gear_rma.json").read_text())
     assert cell.keys() >= {"seed", "commit"}
-    page = drawn(found["report"])
+    page = Path(found["report"]).read_text()
     assert (f"{cell['result']['teacher']['r2']:.3f}" in page, page.count("<svg")) == (True, 2)
 
     path.unlink()

@@ -36,17 +36,17 @@ class Prompt:
         """The force's magnitude along the stroke [N]."""
         return norm(self.frames["wrench"][self.stroke, :3])
 
-    def force_only(self) -> "Prompt":
+    def force_only(self) -> Prompt:
         """The prompt as other hardware would give it: a force along the pressing direction, and nothing else."""
         return Prompt.of_force(norm(self.frames["wrench"][self.pressing, :3]))
 
     @classmethod
-    def of_force(cls, magnitude: Array) -> "Prompt":
+    def of_force(cls, magnitude: Array) -> Prompt:
         whole = slice(0, len(magnitude))
         return cls({"wrench": magnitude[:, None] * np.eye(6)[2]}, whole, whole)
 
     @classmethod
-    def of_turn(cls, angle: float, force: float) -> "Prompt":
+    def of_turn(cls, angle: float, force: float) -> Prompt:
         level = cls.of_force(np.full(LEVEL_FRAMES, force))
         motion = {"position": np.zeros((LEVEL_FRAMES, 3)), "yaw": np.linspace(0.0, angle, LEVEL_FRAMES)}
         return replace(level, frames=level.frames | motion)

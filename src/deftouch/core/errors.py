@@ -44,7 +44,7 @@ def refusing_damage(kind: str) -> Iterator[None]:
     """Around another library's parser, whose errors on a damaged file are of any type."""
     try:
         yield
-    except (DeftouchError, PermissionError, MemoryError):
+    except DeftouchError, PermissionError, MemoryError:
         raise
     except Exception as error:
         raise DeftouchError(f"It is damaged, cut short, or no {kind} ({error!r:.200}). Copy it again.") from error

@@ -36,7 +36,7 @@ class Action:
     """(batch, steps, 8) vectors for the following periods, which a real arm goes on with while the policy thinks."""
 
     @classmethod
-    def from_vector(cls, vector: Array, done: Array) -> "Action":
+    def from_vector(cls, vector: Array, done: Array) -> Action:
         """A vector that holds no rotation gives a set-point that is not finite, which the guard stops at."""
         sound = (np.isfinite(vector).all(axis=1) & (np.abs(vector[:, 3:7]).max(axis=1) > 0.1))[:, None]
         return cls(Pose.from_vector(np.where(sound, vector[:, :7], _NOWHERE)), vector[:, 7] * 1.0, done)

@@ -48,7 +48,7 @@ def whole_sets(columns: Columns) -> dict[str, list[Columns]]:
     return sets
 
 
-def least(items: list[_T], key: Callable[[_T], Any]) -> list[_T]:
+def least[T](items: list[_T], key: Callable[[_T], Any]) -> list[_T]:
     """All that tie for the lowest key."""
     lowest = min(map(key, items), default=None)
     return [item for item in items if key(item) == lowest]

@@ -7,7 +7,7 @@ import numpy as np
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from deftouch.core.errors import DeftouchError, require_choice
+from deftouch.core.errors import DeftouchError, needing_extra, require_choice
 from deftouch.core.pose import Pose
 from deftouch.data.parts import CadPart
 
@@ -66,13 +66,8 @@ def _read_mesh(path: Path, unit: str | None) -> trimesh.Trimesh:
 
 
 def _step_as_glb(path: Path) -> bytes:
-    try:
+    with needing_extra("step", f"Reading {path.name}"):
         import cascadio
-    except ModuleNotFoundError as error:
-        raise DeftouchError(
-            f"Reading {path.name} needs the step extra. In deftouch's checkout, run: "
-            "pip install -c constraints.txt -e '.[step]'"
-        ) from error
     if not (glb := cascadio.load(path.read_bytes(), tol_linear=STEP_ERROR_MM, tol_angular=STEP_ERROR_ANGLE)):
         raise DeftouchError(f"{path.name} is not a readable STEP file. Export it again.")
     return glb

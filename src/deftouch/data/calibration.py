@@ -29,7 +29,7 @@ class Ranges:
     sensor_noise_n: Range | None = None
 
     @classmethod
-    def from_table(cls, table: dict[str, Any]) -> "Ranges":
+    def from_table(cls, table: dict[str, Any]) -> Ranges:
         for key, ends in table.items():
             require_choice("range", key, BOUNDS)
             if not isinstance(ends, list) or [type(end) in (int, float) for end in ends] != [True, True]:

@@ -64,7 +64,7 @@ class Mapping:
     wrench_on: str | None = None
     first_load: str | None = None
 
-    def over(self, stated_by_file: dict[str, Any]) -> "Mapping":
+    def over(self, stated_by_file: dict[str, Any]) -> Mapping:
         mine = {name: value for name, value in vars(self).items() if value is not None}
         return replace(_parse(stated_by_file), **mine) if stated_by_file else self
 

@@ -30,12 +30,12 @@ class Target:
     """Of a surface, along and across the stroke [m]."""
 
     @classmethod
-    def of_socket(cls, tool: Pose, depth: float = 0.0) -> "Target":
+    def of_socket(cls, tool: Pose, depth: float = 0.0) -> Target:
         """From a tool that holds its part on the socket's axis, with the tip this far inside."""
         return cls(tool @ Pose.at([0.0, 0.0, depth]))
 
     @classmethod
-    def of_surface(cls, start: Pose, end: Pose, across: Pose) -> "Target":
+    def of_surface(cls, start: Pose, end: Pose, across: Pose) -> Target:
         """From a tool on three corners: the two ends of an edge along the stroke, and either of the others."""
         along, aside = end.position - start.position, across.position - start.position
         normal = np.cross(along, aside)

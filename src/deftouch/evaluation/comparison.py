@@ -31,7 +31,7 @@ class Evaluation(NamedTuple):
     """Each measure that every trial has."""
 
     @classmethod
-    def of(cls, name: str, summary: dict[str, Any]) -> "Evaluation":
+    def of(cls, name: str, summary: dict[str, Any]) -> Evaluation:
         trials = [
             row | ({"force_error_n": force_error(row)} if "prompt_force_n" in row else {}) for row in summary["trials"]
         ]
@@ -43,7 +43,7 @@ class Evaluation(NamedTuple):
         return cls(name, summary, [row.get("object") for row in trials], columns)
 
     @classmethod
-    def read(cls, source: Path) -> "Evaluation":
+    def read(cls, source: Path) -> Evaluation:
         path = source / SUMMARY_FILE if source.is_dir() else source
         try:
             return cls.of(str(source), read_stamped("summary", path))

@@ -31,7 +31,7 @@ class AssemblyPolicy(Assembling):
         """What its actor was trained on: 'inferred', 'true' or 'none'."""
         self._given_context: Callable[[], Array] | None = None
 
-    def given(self, context: Callable[[], Array]) -> "AssemblyPolicy":
+    def given(self, context: Callable[[], Array]) -> AssemblyPolicy:
         """A copy whose actor takes each period's context from `context`. The adapter still says when to stop."""
         if self.context == "none":
             raise DeftouchError("This policy's actor takes no context, so there is none to replace.")

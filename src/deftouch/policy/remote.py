@@ -104,7 +104,7 @@ class ServedPrompted(_Served, Prompted):
         Prompted.__init__(self, contract, None)
         self.uses_cameras = cameras
 
-    def with_cameras(self, spare_cores: int = 0) -> "ServedPrompted":
+    def with_cameras(self, spare_cores: int = 0) -> ServedPrompted:
         if not self.uses_cameras:
             raise DeftouchError("The server does not use cameras. Start it with --cameras.")
         return self

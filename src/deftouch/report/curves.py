@@ -18,7 +18,7 @@ class Curve(NamedTuple):
     time: Array
     values: Array
 
-    def thinned(self, points: int, peaks: int = 0) -> "Curve":
+    def thinned(self, points: int, peaks: int = 0) -> Curve:
         """The least and the greatest of each stretch, and up to `peaks` of the peaks that lie between those."""
         if len(self.values) <= points + peaks:
             return self

@@ -43,7 +43,7 @@ class Plotted:
     evidence: Evidence
 
     @classmethod
-    def of(cls, episode: Episode, feel: Feel) -> "Plotted":
+    def of(cls, episode: Episode, feel: Feel) -> Plotted:
         motion, path = _motion(episode)
         time, features = feel.onset_features()
         return cls(

@@ -43,7 +43,7 @@ class _Keeper:
                 for pipe in (pipe for pipe in self._pipes if pipe in ready):
                     message = pipe.recv()
                     self._calls.send(self._answer(*message)) if pipe is self._calls else self._station.stop(*message)
-            except (OSError, EOFError):
+            except OSError, EOFError:
                 self._pipes = []
                 if self._station.moving or self._station.log.journal is not None:
                     self._station.stop("caller_died", "The process that sent the actions has ended.")

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from deftouch.contact.payload import Compensator
-from deftouch.core.arrays import Array, norm
+from deftouch.core.arrays import Array, norm, peak_of_moving_mean
 from deftouch.core.devices import Arm, ForceSensor, Stopped
 from deftouch.core.pose import Pose
 from deftouch.core.signals import FORCE_WINDOW
@@ -113,8 +113,7 @@ class Sensing:
         """The mean wrench, and the largest force that lasted 10 ms."""
         recent = np.array(self._wrenches)[-max(round(period / self._tick), 1) :]
         window = min(self._window, len(recent))
-        brief = np.lib.stride_tricks.sliding_window_view(recent[:, :3], window, axis=0).mean(axis=-1)
-        return recent.mean(axis=0), float(norm(brief).max())
+        return recent.mean(axis=0), float(peak_of_moving_mean(recent[:, :3], window))
 
     @property
     def _up(self) -> Array:

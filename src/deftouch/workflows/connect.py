@@ -25,7 +25,7 @@ GRIP_TIME = 1.0
 
 def connect(
     robot: str | Path, *, out: str | Path | None = None, clock: Clock | None = None, world: World | None = None
-) -> "Cell":
+) -> Cell:
     """Connect to the robot that a ROBOT.toml describes. Nothing moves until `run`.
 
     Args:
@@ -46,7 +46,7 @@ class Cell:
         self.out = self._log.folder
         self._session, self._busy = open_session(), threading.Lock()
 
-    def __enter__(self) -> "Cell":
+    def __enter__(self) -> Cell:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -30,7 +30,7 @@ def read_zarr(path: Path, mapping: Mapping) -> Iterator[Table]:
         for name in sorted({file.rpartition("/")[0] for file in files if _METADATA.search(file)} - {""}):
             try:
                 attributes[name] = dict((member := root[name]).attrs)
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 warnings.append(f"The array {name!r} is left out, as its codec or type is not known.")
                 continue
             if isinstance(member, zarr.Array):

@@ -49,7 +49,7 @@ class Trained(NamedTuple):
     env: AssemblyEnv
 
     @classmethod
-    def open(cls, folder: Path, count: int, seed: int) -> "Trained":
+    def open(cls, folder: Path, count: int, seed: int) -> Trained:
         contract = Bundle.open(folder).contract
         env, settings = AssemblyEnv(AssemblyTask(contract.task), count, seed), contract.made_by["settings"]
         adapter = make_adapter(AdapterConfig(**settings["adapter"]))

@@ -79,7 +79,7 @@ class CtpConfig:
     closing_trials: int = 36
     """For each line of the held-out report."""
 
-    def for_fine_tuning(self) -> "CtpConfig":
+    def for_fine_tuning(self) -> CtpConfig:
         epochs = None if self.epochs is None else (0, self.epochs[1] // 4)
         rates: dict[str, Any] = {"learning_rate": self.learning_rate / 2, "encoder_rate": self.encoder_rate / 2}
         return replace(self, pretraining_steps=0, steps=min(self.steps, FINE_TUNING_STEPS), epochs=epochs, **rates)

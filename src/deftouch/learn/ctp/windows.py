@@ -26,7 +26,7 @@ class Disturbance(NamedTuple):
     stiffness: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, count: int, stiffness: float) -> "Disturbance":
+    def draw(cls, rng: np.random.Generator, count: int, stiffness: float) -> Disturbance:
         return cls(rng.lognormal(0.0, FORCE_SPREAD, count), rng.lognormal(0.0, PACE_SPREAD, count), stiffness)
 
 

@@ -21,11 +21,11 @@ class Behaviour:
     label: str = ""
 
     @classmethod
-    def even(cls, force: float) -> "Behaviour":
+    def even(cls, force: float) -> Behaviour:
         return cls((force, force))
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Behaviour":
+    def draw(cls, rng: np.random.Generator) -> Behaviour:
         # Errors count in proportion, so light forces get more than an equal share.
         level = rng.uniform(*np.power(FORCE_RANGE, 0.7)) ** (1 / 0.7)
         shape = rng.choice(list(SHAPES), p=list(SHAPES.values()))
@@ -39,7 +39,7 @@ class Behaviour:
         return cls((level, last)) if shape == "ramp" else cls((level, last), (middle - 0.03, middle + 0.03))
 
     @classmethod
-    def near(cls, levels: Sequence[float], rng: np.random.Generator) -> "Behaviour":
+    def near(cls, levels: Sequence[float], rng: np.random.Generator) -> Behaviour:
         """One of a few even levels, as nearly as a person would repeat it. All that aim at one share its name."""
         force = (level := rng.choice(levels)) * rng.uniform(1 - LEVEL_SPREAD, 1 + LEVEL_SPREAD)
         return cls((force, force), label=f"about {level:g} N")

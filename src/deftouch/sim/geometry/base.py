@@ -15,7 +15,7 @@ class Geometry(ABC):
     """What a user should know about how the part was understood."""
 
     @property
-    def for_training(self) -> "Geometry":
+    def for_training(self) -> Geometry:
         """What `build` makes when it is `coarse`."""
         return self
 

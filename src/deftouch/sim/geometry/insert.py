@@ -33,7 +33,7 @@ class Sections:
     held: Section
     fixed: Section
 
-    def simplified(self, clearance: float) -> "Sections":
+    def simplified(self, clearance: float) -> Sections:
         """With fewer corners, and no less clearance."""
         held = self.held.simplify(COARSE_ERROR)
         fixed = (self.fixed.simplify(COARSE_ERROR) - grown(held, clearance / 2)).simplify(clearance / 20)
@@ -55,7 +55,7 @@ class InsertGeometry(Geometry):
     keyed: bool = True
 
     @classmethod
-    def of(cls, part: InsertPart) -> "InsertGeometry":
+    def of(cls, part: InsertPart) -> InsertGeometry:
         clearance, chamfer = part.clearance_mm * 1e-3, part.chamfer_mm * 1e-3
         fit = Fit(depth=part.depth_mm * 1e-3, clearance=clearance, capture_radius=clearance / 2 + chamfer)
         if part.diameter_mm is not None:
@@ -66,7 +66,7 @@ class InsertGeometry(Geometry):
         return cls(fit, true, true.simplified(clearance), chamfer)
 
     @classmethod
-    def round(cls, radius: float, fit: Fit, chamfer: float) -> "InsertGeometry":
+    def round(cls, radius: float, fit: Fit, chamfer: float) -> InsertGeometry:
         hole = radius + fit.clearance / 2
         # Peg and hole each stray from round by at most a fortieth of the clearance.
         sides = sides_within(abs(fit.clearance) / 40, hole)

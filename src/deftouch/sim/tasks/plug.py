@@ -88,7 +88,7 @@ class PlugTask(PromptedTask):
             scene |= {"connector": list(UNSEEN).index(name), "mating_force": MATING_FORCES[name]}
         return scene | {"width": connectors()[scene["connector"]].body[0] * MM}
 
-    def stage(self, rig: Rig) -> "PlugStage":
+    def stage(self, rig: Rig) -> PlugStage:
         return PlugStage(rig, self._plugs, self._receptacles)
 
 

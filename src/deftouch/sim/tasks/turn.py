@@ -148,7 +148,7 @@ class TurnTask(PromptedTask):
             scene |= {"start": start, "start_yaw": scene["knob_yaw"], "starts_from_target": False}
         return scene | {"width": _knobs()[scene["knob"]].width}
 
-    def stage(self, rig: Rig) -> "TurnStage":
+    def stage(self, rig: Rig) -> TurnStage:
         return TurnStage(rig, self._shapes)
 
 

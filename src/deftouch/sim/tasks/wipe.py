@@ -113,7 +113,7 @@ class WipeTask(PromptedTask):
         scene |= asdict(_draw_training_pair(rng) if conditions.object is None else UNSEEN[conditions.object])
         return scene | {"board_height": scene["board_height"] + conditions.height_offset_mm * 1e-3}
 
-    def stage(self, rig: Rig) -> "WipeStage":
+    def stage(self, rig: Rig) -> WipeStage:
         return WipeStage(rig)
 
 

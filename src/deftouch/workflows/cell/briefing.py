@@ -43,7 +43,7 @@ class Briefing:
     @classmethod
     def of(
         cls, robot: RobotSpec, task: Task, target: Target, policy: Policy | None = None, prompt: Prompt | None = None
-    ) -> "Briefing":
+    ) -> Briefing:
         """Without a policy, a person steers."""
         contract = contract_of(policy)
         limits, start = task.control.limits, task.home

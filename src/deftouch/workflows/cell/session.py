@@ -60,7 +60,7 @@ class Session:
         self._staged: object = None
         self._closed = False
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> Session:
         return self
 
     def __exit__(self, *_: object) -> None:

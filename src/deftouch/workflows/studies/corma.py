@@ -57,7 +57,7 @@ def _transfer(bench: Bench, tasks: str, task: str, **options: Any) -> dict[str, 
     return study.fidelity([task]) | condensed(bench.evaluate(bundle, **options))
 
 
-def _study(bench: Bench, tasks: str, method: str, seed: int) -> "AdapterStudy":
+def _study(bench: Bench, tasks: str, method: str, seed: int) -> AdapterStudy:
     from deftouch.learn.corma.study import FULL, QUICK, AdapterStudy
 
     with bench.folder(f"adapter-{tasks}-{method}") as folder:

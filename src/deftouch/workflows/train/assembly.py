@@ -13,7 +13,7 @@ from deftouch.data.parts import Part
 from deftouch.policy.bundle import Contract
 from deftouch.sim.physics import PHYSICS
 from deftouch.sim.tasks.assembly import PARTS, AssemblyTask
-from deftouch.sim.tasks.catalog import make_assembly_task
+from deftouch.sim.tasks.catalog import TASKS, make_assembly_task
 from deftouch.workflows.check import require_trainable
 from deftouch.workflows.train.steps import closing_result, on_cluster, require_counts, training_command, unless
 from deftouch.workflows.train.worker import whole_path
@@ -51,7 +51,8 @@ def train_assembly(
     stated = {"method": unless(method, "corma"), "calibration": calibration, "physics": unless(physics, "cpu")}
     command = training_command("assembly", [task], seed=seed, preset=preset, **stated)
     options: dict[str, Any] = {"out": Path(out), "seed": seed, "preset": preset, "physics": physics, "command": command}
-    options |= {"method": method, "trials": trials, "built_in": built_in, "factory": task if is_factory(task) else None}
+    factory = task if is_factory(task) or task in TASKS else None
+    options |= {"method": method, "trials": trials, "built_in": built_in, "factory": factory}
     if cluster is None:
         return _train_assembly(chosen, progress=progress, **options)
     options |= {"name": chosen.name, "part": chosen.part, "ranges": chosen.calibration}
