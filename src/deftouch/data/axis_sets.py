@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from deftouch.data.names import TOOL_WORDS, Column
 
 Columns = list[Column]
-_T = TypeVar("_T")
 _AXES = {"force": "xyz", "torque": "xyz", "position": "xyz", "quaternion": "wxyz", "rotvec": "xyz", "rpy": "xyz"}
 FORMS = {"quaternion": "wxyz", "rotvec": "rotvec", "rpy": "rpy"}
 # How a whole run of numbered columns divides, by its quantity and length. Numbers do not give an orientation's order.
@@ -48,7 +47,7 @@ def whole_sets(columns: Columns) -> dict[str, list[Columns]]:
     return sets
 
 
-def least[T](items: list[_T], key: Callable[[_T], Any]) -> list[_T]:
+def least[T](items: list[T], key: Callable[[T], Any]) -> list[T]:
     """All that tie for the lowest key."""
     lowest = min(map(key, items), default=None)
     return [item for item in items if key(item) == lowest]

@@ -79,5 +79,5 @@ def _notes(base: Evaluation, other: Evaluation, paired: bool, shared: int) -> It
     elif len(base.objects) != len(other.objects):
         yield f"{other.name} and {base.name} share their first {shared} trials, and only those are compared."
     found = {key: [one.settings.get(key) for one in (other, base)] for key in CONDITIONS}
-    if changes := [f"{key} {own} for {usual}" for key, (own, usual) in found.items() if own != usual]:
-        yield f"{other.name} has {', '.join(changes)}."
+    if changes := [f"{key} ({own} against {usual})" for key, (own, usual) in found.items() if own != usual]:
+        yield f"{other.name} differs from {base.name} in {', '.join(changes).replace('None', 'none')}."

@@ -137,7 +137,7 @@ class Demonstrations:
     def batch(self, pool: Sequence[int], rng: np.random.Generator) -> tuple[References, Windows, Targets]:
         config = self._config
         episodes = rng.choice(pool, share_of(config.references_per_batch))
-        references = self.references([rng.choice(self._partners[index]) for index in episodes], rng)
+        references = self.references([int(rng.choice(self._partners[index])) for index in episodes], rng)
         references.present[torch.from_numpy(rng.random(len(episodes)) < NO_TOUCH_SHARE), 1:] = 0.0
         drawn = [(kept := self._kept[index], self._steps(kept, rng)) for index in episodes]
         rows = np.concatenate([kept.frames.stretches(now, config.history + CHUNK_STEPS - 1) for kept, now in drawn])

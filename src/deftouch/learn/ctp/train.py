@@ -115,7 +115,7 @@ def _fit(model: CtpModel, decoder: PromptDecoder, data: Demonstrations, config: 
         whole = data.references(rng.choice(data.training, share_of(config.pretraining_batch)).tolist(), rng)
         present = whole.present.clone()
         masked = np.flatnonzero(rng.random(len(present)) < MASKED_SHARE)
-        present[masked, rng.integers(1, 3, len(masked))] = 0.0
+        present[masked.tolist(), rng.integers(1, 3, len(masked)).tolist()] = 0.0
         return whole, present
 
     def reconstruction_losses(whole: References, present: Tensor) -> dict[str, Tensor]:
@@ -157,9 +157,8 @@ def _covering(control: ControlSpec, data: Demonstrations) -> ControlSpec:
     limits, (low, high) = control.limits, data.reach
     low = np.where(low < limits.workspace_low, low - WORKSPACE_MARGIN, limits.workspace_low)
     high = np.where(high > limits.workspace_high, high + WORKSPACE_MARGIN, limits.workspace_high)
-    return replace(
-        control, limits=replace(limits, workspace_low=tuple(low.tolist()), workspace_high=tuple(high.tolist()))
-    )
+    widened: dict[str, Any] = {"workspace_low": tuple(low.tolist()), "workspace_high": tuple(high.tolist())}
+    return replace(control, limits=replace(limits, **widened))
 
 
 def _account(data: Demonstrations, survey: Survey) -> dict[str, Any]:

@@ -84,6 +84,6 @@ def connectors() -> list[Connector]:
         for pins in sections:
             body = np.ptp(shapely.get_coordinates(pins), axis=0) + rng.uniform(3.0, 11.0, 2)
             clearance, depth, chamfer, lead_in = rng.uniform([0.1, 5.5, 0.2, 0.25], [0.7, 17.0, 0.5, 0.55])
-            face = rng.uniform(38.0, 54.0, 2)
-            made.append(Connector(pins, grown(pins, clearance / 2), depth, chamfer, lead_in, tuple(body), tuple(face)))
+            face = (rng.uniform(38.0, 54.0), rng.uniform(38.0, 54.0))
+            made.append(Connector(pins, grown(pins, clearance / 2), depth, chamfer, lead_in, tuple(body), face))
     return made

@@ -105,7 +105,7 @@ class WipeTask(PromptedTask):
         add_contact_sensor(spec, "wiping", "force", "board", on="felt")
 
     def draw(self, rng: np.random.Generator, conditions: Conditions) -> Scene:
-        scene = draw_hand(rng, conditions) | {
+        scene: Scene = draw_hand(rng, conditions) | {
             "start": LEDGE + rng.uniform([-0.005, -0.01, 0.04], [0.005, 0.01, 0.055]),
             "eraser_shift": in_disc(rng, 0.001),
             "eraser_yaw": rng.uniform(-1.0, 1.0) * np.radians(1.0),
