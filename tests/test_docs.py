@@ -10,9 +10,19 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_result_tables_are_those_that_the_measurements_give(monkeypatch):
+@pytest.fixture
+def figures(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    figures = runpy.run_path(str(ROOT / "benchmarks/figures.py"))
+    return runpy.run_path(str(ROOT / "benchmarks/figures.py"))
+
+
+def test_the_shipped_policies_are_those_that_were_measured(figures):
+    groups = [ROOT / f"results/{name}.json" for name in ("assembly", "spoiled", "prompted", "wipe")]
+    for path in [*groups, *ROOT.glob("results/robot_*.json")]:
+        assert {row["shipped"] for row in json.loads(path.read_text())["rows"]} == {figures["shipped_digest"]()}, path
+
+
+def test_the_result_tables_are_those_that_the_measurements_give(figures):
     for page in figures["PAGES"]:
         assert figures["page_with_tables"](page) == page.read_text()
 

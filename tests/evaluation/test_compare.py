@@ -60,7 +60,7 @@ def test_only_the_same_scenes_are_paired():
     same, other = (row for row in found["differences"] if row["measure"] == "peak_force_n")
     assert (same["paired"], same["trials"], same["ci95"], same["clear"]) == (True, 10, [1, 1], True)
     assert (other["paired"], other["difference"], other["clear"]) == (False, 1, False)
-    assert all(words in " ".join(found["notes"]) for words in ("first 10 trials", "not paired", "rig arm"))
+    assert all(words in " ".join(found["notes"]) for words in ("first 10 trials", "not paired", "rig (arm against"))
 
 
 def test_what_eval_wrote_is_compared(capsys):
