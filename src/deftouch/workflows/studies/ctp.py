@@ -18,7 +18,7 @@ from deftouch.workflows.evaluate import evaluate
 from deftouch.workflows.load import load
 from deftouch.workflows.studies.bench import SEED, Bench, Cell, condensed
 
-DEMONSTRATIONS, QUICK_DEMONSTRATIONS = 600, 16
+DEMONSTRATIONS, QUICK_DEMONSTRATIONS = 400, 16
 TRIALS, QUICK_TRIALS = 36, 3
 """Of a round, as in the paper. Each round has its own twelve references, since some methods lean hard on theirs."""
 ROUNDS = 4
