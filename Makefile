@@ -2,14 +2,19 @@ PYTHON ?= python$(shell cat .python-version)
 LEROBOT_PYTHON ?= python3.12
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := OMP_NUM_THREADS=1 DEFTOUCH_CORES=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test lint format benchmark check-lerobot check-warp check-xense
+.PHONY: demo test test-slow lint format benchmark check-lerobot check-warp check-xense
 
 demo: .venv/base-installed
 	$(BIN)/deftouch demo
 
 test: lint
-	OMP_NUM_THREADS=1 DEFTOUCH_CORES=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m compileall -q src
+	$(PYTEST) -m 'not slow'
+
+test-slow: .venv/dev-installed
+	$(PYTEST) -m slow
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

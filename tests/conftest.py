@@ -31,7 +31,11 @@ sys.exit(main())
 """
 
 
+LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "disabled"}
+
+
 def pytest_configure():
+    os.environ.update(LOOPBACK_ONLY)  # Ray reads these once, in whichever test imports it first.
     # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     import xarm  # noqa: F401  Its first import makes a folder, for which the workers would race.

@@ -27,10 +27,11 @@ def test_the_result_tables_are_those_that_the_measurements_give(figures):
         assert figures["page_with_tables"](page) == page.read_text()
 
 
-def test_the_benchmarks_run_and_print_their_rows():
-    words = [sys.executable, "-m", "benchmarks", "--quick", "--json", "--only", "simulation", "networks", "latency"]
+@pytest.mark.parametrize("groups", [["simulation"], pytest.param(["networks", "latency"], marks=pytest.mark.slow)])
+def test_the_benchmarks_run_and_print_their_rows(groups):
+    words = [sys.executable, "-m", "benchmarks", "--quick", "--json", "--only", *groups]
     found = json.loads(subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
-    assert {row["group"] for row in found["rows"] + found["reports"]} == {"simulation", "networks", "latency"}
+    assert {row["group"] for row in found["rows"] + found["reports"]} == set(groups)
     for row in found["rows"]:
         better = row["ours"] < row["baseline"] if row["unit"] == "ms" else row["ours"] > row["baseline"]
         assert (row["ratio"] > 1) == better

@@ -38,6 +38,7 @@ def test_a_part_that_never_touched_the_rim_is_verified_and_left_seated(policy):
     assert (summary["successes"], summary["verified"]) == (4, 4)
 
 
+@pytest.mark.slow
 def test_the_top_of_a_gears_shaft_is_not_taken_for_its_neighbours_teeth():
     summary = deftouch.evaluate("gear", height_offset_mm=-7, fault="blocked", episodes=12, seed=7).summary()
     assert summary["verified"] == 0

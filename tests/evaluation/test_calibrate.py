@@ -57,6 +57,7 @@ def test_hidden_parameters_are_found_in_plain_logs_and_the_ranges_are_centred_on
     assert main(["calibrate", str(plain_logs), "--task", "peg", "--out", str(out)]) == 2
 
 
+@pytest.mark.slow
 def test_hidden_parameters_are_found_in_the_logs_of_run(tmp_path):
     hidden = "latency_ms = 15\nfriction = 0.8\nsensor_noise = 2"
     (path := tmp_path / "sim.toml").write_text(f'driver = "sim"\nreal_time = false\nseed = 100\n{hidden}')
@@ -90,6 +91,7 @@ def test_a_range_that_is_not_one_is_refused(tmp_path, line):
         read_calibration(path)
 
 
+@pytest.mark.slow
 def test_a_wipe_is_calibrated_too_but_never_stands_in_for_a_part(tmp_path, force_log):
     prompt = force_log(np.r_[np.zeros(50), np.full(300, 12.0), np.zeros(50)])
     deftouch.evaluate(

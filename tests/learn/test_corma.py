@@ -58,6 +58,7 @@ def test_the_shipped_graph_matches_the_training_pass_step_for_step(monkeypatch):
     assert_allclose(contexts, whole.context[0], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_teacher_learns_and_every_context_value_varies(tmp_path):
     env, rates = AssemblyEnv(AssemblyTask(), 160, seed=0), []
     agent = ActorCritic(env.reset(), (64, 64))
@@ -94,6 +95,7 @@ def test_a_shared_adapter_is_trained_from_several_bundles(tmp_path):
     assert load_file(tmp_path / WEIGHTS_FILE).keys() == load_file(SHARED_ADAPTER).keys()
 
 
+@pytest.mark.slow
 def test_training_resumes_exports_and_never_mixes_runs(tmp_path):
     part = tmp_path / "pin.toml"
     part.write_text('kind = "insert"\ndiameter_mm = 6\ndepth_mm = 12\nclearance_mm = 0.4\n')

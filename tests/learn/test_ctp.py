@@ -104,12 +104,11 @@ def test_the_paper_preset_has_the_papers_sizes_and_every_weight_learns(dataset):
     assert [name for name, weight in model.named_parameters() if weight.grad is None or not weight.grad.any()] == []
 
 
-@pytest.mark.parametrize(
-    "config",
-    [SMOKE, replace(PAPER, head_widths=(8, 16), encoder_width=16, layers=1, references_per_batch=2, pretraining_batch=2,
-                    epochs=None, steps=1, pretraining_steps=1, euler_steps=2)],
-    ids=["default", "paper, narrowed"],
-)  # fmt: skip
+NARROWED = replace(PAPER, head_widths=(8, 16), encoder_width=16, layers=1, references_per_batch=2, pretraining_batch=2,
+                   epochs=None, steps=1, pretraining_steps=1, euler_steps=2)  # fmt: skip
+
+
+@pytest.mark.parametrize("config", [SMOKE, pytest.param(NARROWED, marks=pytest.mark.slow)], ids=["default", "paper"])
 def test_the_exported_graphs_match_torch_and_run_in_the_loop(dataset, tmp_path, config):
     folders = list_episodes(dataset)
     episodes = list(deftouch.read_all(dataset))

@@ -47,7 +47,7 @@ def descend(optimizer, *rest, plain=fitting.descend):
 fitting.descend, fitting.CHECKPOINT_EVERY = descend, 2
 for attempt in range(2):
     try:
-        main(["train", "prompt", sys.argv[1], "--preset", "smoke", "--out", "policy", "--json"])
+        main(["train", "prompt", sys.argv[1], "--preset", "smoke", "--trials", "0", "--out", "policy", "--json"])
     except SystemExit:
         Path("resuming").touch()
 """

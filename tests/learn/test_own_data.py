@@ -165,6 +165,7 @@ def test_any_set_of_sensors_trains_and_constant_channels_do_no_harm(episodes, tm
     assert sum(CtpModel(config).losses(*batch).values()) < 10
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_from_plain_logs_to_a_policy_that_wipes(dataset, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["", str(dataset), "logs"])

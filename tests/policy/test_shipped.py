@@ -33,6 +33,7 @@ def test_the_gear_and_the_nut_go_on_stop_by_themselves_and_are_verified(name, ep
     assert all(row["success"] and row["insertion_verified"] and not row["timed_out"] for row in trials)
 
 
+@pytest.mark.slow
 def test_the_peg_seats_in_meshes_made_by_others(real_data):
     assert deftouch.evaluate("peg", real_data / "nvidia-cad/peg.toml", episodes=1, seed=7).successes == 1
 

@@ -42,7 +42,7 @@ def heavy(force_log):
     return force_log(np.r_[np.zeros(50), np.full(300, 25.0), np.zeros(50)])
 
 
-@pytest.mark.parametrize("task", ["nut", "turn", "plug"])
+@pytest.mark.parametrize("task", ["turn", *(pytest.param(name, marks=pytest.mark.slow) for name in ("nut", "plug"))])
 def test_a_cycle_ends_clear_of_the_work_with_the_wrist_unwound(sim, task):
     with deftouch.connect(sim()) as robot:
         order = robot.prepare(task)
@@ -181,6 +181,7 @@ def test_a_dry_run_sends_nothing_and_hardware_never_moves_without_a_yes(
     assert set(bench.sent) <= (set() if flags else {"set_ft_sensor_enable"})
 
 
+@pytest.mark.slow
 def test_a_taught_socket_is_found_again_and_is_not_overwritten_or_used_with_another_tool(sim, capsys):
     robot = ["--robot", str(sim())]
     assert main(["teach", "socket", *robot, "--seated-mm", "20", "--json"]) == 0

@@ -30,6 +30,7 @@ def require_relieved(episode, cause):
     assert np.linalg.norm(episode.streams["wrench"].values[-1, :3]) < 2
 
 
+@pytest.mark.slow
 def test_the_shipped_peg_runs_on_a_file_of_one_line(folder):
     with command(folder, "run", "peg", *RUN) as process:
         printed, said = process.communicate(timeout=120)

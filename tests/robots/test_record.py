@@ -69,6 +69,7 @@ def test_a_wipe_is_teleoperated_in_a_browser_and_then_works_as_a_prompt(tmp_path
     assert summary["executed_force_n"] == pytest.approx(summary["prompt_force_n"], rel=0.2)
 
 
+@pytest.mark.slow
 def test_a_gamepad_and_a_headset_steer_and_vibrate_and_a_closed_page_stops_the_arm(tmp_path):
     with recording(tmp_path) as (process, address), browser_page(tmp_path / "browser") as page:
         page.ask("Page.addScriptToEvaluateOnNewDocument", source=DEVICES)

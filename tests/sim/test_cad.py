@@ -222,6 +222,7 @@ def test_a_peg_that_would_fall_through_its_hole_is_refused_before_any_training(p
 
 
 @pytest.mark.usefixtures("round_part")
+@pytest.mark.slow
 def test_a_bundle_keeps_its_cad_and_never_resumes_on_other_cad(part_file, tmp_path):
     deftouch.train_assembly(part_file(), tmp_path / "run", preset="smoke", trials=0)
     with pytest.raises(DeftouchError, match="another CAD file"):
@@ -231,6 +232,7 @@ def test_a_bundle_keeps_its_cad_and_never_resumes_on_other_cad(part_file, tmp_pa
 
 
 @pytest.mark.usefixtures("round_part")
+@pytest.mark.slow
 def test_nvidias_nut_and_bolt_have_the_lead_and_clearance_that_their_vertices_show(real_data):
     checked = check_part(make_task(real_data / "nvidia-cad/nut.toml"))
     assert checked.problems == []

@@ -27,7 +27,6 @@ for _ in sys.stdin:
     second = cluster.add_node(num_cpus=1, **options)
     print("replaced", flush=True)
 """
-LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "disabled"}
 ONE_CORE = {"OMP_NUM_THREADS": "1", "DEFTOUCH_CORES": "1"}
 
 
@@ -61,7 +60,7 @@ def nodes(tmp_path_factory):
     # Without this file, Ray's head asks the cloud providers' metadata addresses where it is.
     ((home := tmp_path_factory.mktemp("home")) / "ray_bootstrap_config.yaml").write_text("{}")
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in (LOOPBACK_ONLY | ONE_CORE).items():
+        for name, value in ONE_CORE.items():
             patch.setenv(name, value)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen([sys.executable, "-c", NODES], env=os.environ | {"HOME": str(home)}, **pipes) as process:
