@@ -1,6 +1,8 @@
 """Cameras, from rendering to a policy that looks. The first run downloads DINOv2."""
 
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -51,6 +53,17 @@ def test_episodes_hold_three_cameras_at_two_hertz(dataset):
         assert stream.values.shape[1:] == (112, 112, 3)
         assert stream.values[0].std() > 10
         assert not np.array_equal(stream.values[0], stream.values[-1])
+
+
+def test_libraries_with_compilers_of_their_own_load_after_rendering(tmp_path):
+    script = f"""
+import deftouch
+deftouch.collect("turn", {str(tmp_path)!r}, episodes=2, cameras=True)
+import torch, warp
+torch.optim.AdamW([torch.zeros(1, requires_grad=True)]).step()
+warp.init()
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_the_exported_backbone_matches_the_publishers_model(dataset):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -106,6 +107,8 @@ def _looking_back_along(offset: Array) -> list[float]:
 def _gl_context() -> Any:
     # Images this small render faster without Mesa's threads.
     os.environ.setdefault("LP_NUM_THREADS", "0")
+    with suppress(ImportError):
+        import triton  # noqa: F401  Torch loads it to train. Loaded after Mesa, it binds to Mesa's LLVM and crashes.
     try:
         if sys.platform == "linux" and "MUJOCO_GL" not in os.environ:
             from mujoco.egl import GLContext  # MuJoCo's own default needs a display.
