@@ -7,7 +7,7 @@ from typing import Any
 
 from deftouch.data.names import TOOL_WORDS, Column
 
-Columns = list[Column]
+type Columns = list[Column]
 _AXES = {"force": "xyz", "torque": "xyz", "position": "xyz", "quaternion": "wxyz", "rotvec": "xyz", "rpy": "xyz"}
 FORMS = {"quaternion": "wxyz", "rotvec": "rotvec", "rpy": "rpy"}
 # How a whole run of numbered columns divides, by its quantity and length. Numbers do not give an orientation's order.

@@ -9,7 +9,7 @@ from typing import Any
 from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.data.versions import stamped, unstamped
 
-Range = tuple[float, float]
+type Range = tuple[float, float]
 SOFT_TASKS = {"wipe", "turn"}
 BOUNDS = {
     "friction": (0.01, 2.5),

@@ -9,7 +9,7 @@ from typing import Any
 from deftouch.core.errors import DeftouchError, require_choice, require_range
 from deftouch.data.units import UNITS, find_unit
 
-MappingSource = str | Path | dict[str, Any] | None
+type MappingSource = str | Path | dict[str, Any] | None
 Selection = str | int | list[str | int] | bool | None
 """Columns by name or by their number from 1, the start of their names, or false for none."""
 RATE_RANGE = (1e-3, 1e6)

@@ -18,8 +18,8 @@ from deftouch.data.staging import unfinished
 from deftouch.data.store import is_episode, load_episode
 from deftouch.data.table import Table
 
-Sources = str | Path | Sequence[str | Path]
-Reader = Callable[[Path, Mapping], Iterator[Table]]
+type Sources = str | Path | Sequence[str | Path]
+type Reader = Callable[[Path, Mapping], Iterator[Table]]
 BY_SUFFIX: dict[str, Reader] = declared("SUFFIXES", formats)
 """A file with any other name is read as delimited text, if it is asked for by name."""
 BY_MEMBER: dict[str, Reader] = declared("MEMBERS", formats)

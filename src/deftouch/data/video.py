@@ -22,7 +22,7 @@ def write_video(images: Array, file: Path, rate: int = PLAYBACK_RATE, key_interv
     av, options = _av(), {"qp": "0", "preset": "veryfast", "threads": "1", "g": str(key_interval)}
     with av.open(file, "w") as container:
         stream = container.add_stream("libx264rgb", rate, options)
-        stream.height, stream.width, stream.pix_fmt = *images.shape[1:3], "rgb24"
+        stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = *images.shape[1:3], "rgb24"
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")))
         container.mux(stream.encode())

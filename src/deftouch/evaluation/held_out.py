@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-Report = dict[str, dict[str, Any]]
+type Report = dict[str, dict[str, Any]]
 """A summary of the same trials for each line."""
 
 

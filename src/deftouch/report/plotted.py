@@ -23,7 +23,7 @@ PEAK_POINTS = 120_000
 MAX_CURVE_POINTS, MAX_PATH_POINTS, MAX_REGIME_STEPS = 16_000, 4000, 4000
 LATER_PHASES = {"probe_": "closing probe", "retreat_": "way out"}
 """By the start of their streams' names. A trial may still fail in these."""
-Panels = dict[str, dict[str, Curve]]
+type Panels = dict[str, dict[str, Curve]]
 
 
 @dataclass(frozen=True)

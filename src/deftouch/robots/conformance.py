@@ -34,7 +34,7 @@ GOOD_LATENCY, MOST_LATENCY = 0.012, 0.04
 PUSH_FORCE, PUSH_TIMEOUT, PUSH_WITHIN = 4.0, 30.0, np.radians(30.0)
 PUSHES = ("along the base's +x", "along the base's +y", "along the base's +z")
 _POSES = TILT * np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 0, 0]])
-Push = Callable[[str, Array], None]
+type Push = Callable[[str, Array], None]
 """Has someone push the tool: it is given the words for it, and the direction within the base, or zeros to let go."""
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from deftouch.core.arrays import Array
 from deftouch.core.errors import require_range
 
-Scene = dict[str, Any]
-Scenes = dict[str, Array]
+type Scene = dict[str, Any]
+type Scenes = dict[str, Array]
 """Scenes stacked along a leading axis."""
 
 PURPOSES = ("evaluation", "prompt", "training", "behaviour", "reference")

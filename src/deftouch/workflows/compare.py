@@ -9,7 +9,7 @@ from deftouch.evaluation.comparison import MEASURES, Evaluation, compare_to
 from deftouch.evaluation.results import Result
 from deftouch.report.comparison import write_comparison
 
-Source = Result | str | Path
+type Source = Result | str | Path
 
 
 def compare(results: Sequence[Source] | Mapping[str, Source], out: str | Path | None = None) -> dict[str, Any]:

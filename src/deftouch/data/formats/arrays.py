@@ -22,7 +22,7 @@ from deftouch.data.units import looks_like_unit
 
 MAX_COLUMNS = 256
 """A wider array is a block."""
-Arrays = dict[str, Any]
+type Arrays = dict[str, Any]
 """Each has a shape and a dtype, and gives a NumPy array when it is sliced."""
 
 

@@ -25,7 +25,8 @@ def read_zarr(path: Path, mapping: Mapping) -> Iterator[Table]:
         else:
             store, files = zarr.storage.ZipStore(path, mode="r"), zipfile.ZipFile(path).namelist()
         root = zarr.open_group(store, mode="r")
-        arrays, attributes, warnings = Arrays(), {"": dict(root.attrs)}, list[str]()
+        arrays: Arrays = {}
+        attributes, warnings = {"": dict(root.attrs)}, list[str]()
         # One by one, since listing a group fails as a whole on images in a codec that is not installed.
         for name in sorted({file.rpartition("/")[0] for file in files if _METADATA.search(file)} - {""}):
             try:

@@ -9,7 +9,7 @@ from deftouch.learn.baselines.rma import ConvolutionalAdapter
 from deftouch.learn.corma.adapter import Adapter, AdapterConfig, TransformerAdapter
 from deftouch.learn.corma.config import CormaConfig
 
-Method = Callable[[CormaConfig], CormaConfig]
+type Method = Callable[[CormaConfig], CormaConfig]
 
 
 def _adapter(network: dict[str, Any] | None = None, **losses: Any) -> Method:

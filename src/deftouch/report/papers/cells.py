@@ -11,7 +11,7 @@ from deftouch.core.errors import DeftouchError
 from deftouch.data.versions import read_stamped
 from deftouch.evaluation.intervals import rate_difference, wilson_interval
 
-Results = dict[str, dict[str, Any]]
+type Results = dict[str, dict[str, Any]]
 """Each finished cell's result, by the cell's name."""
 NOT_RUN = "not run"
 

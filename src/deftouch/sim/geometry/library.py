@@ -10,7 +10,7 @@ from mujoco.batch import Batch
 from deftouch.core.arrays import Array
 from deftouch.sim.geometry.solids import MESH, UNDRAWN, add_hull_mesh
 
-Solid = list[Array]
+type Solid = list[Array]
 """The corners of each convex piece."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from deftouch.core.errors import DeftouchError
 
-Confirm = Callable[[list[str], bool], bool]
+type Confirm = Callable[[list[str], bool], bool]
 """Is shown what will happen, and whether the robot is simulated. It returns whether to go ahead."""
 
 

@@ -27,7 +27,7 @@ from deftouch.workflows.cell.briefing import Briefing
 from deftouch.workflows.cell.cycle import Cycle
 
 WAKING_TIME = 0.25
-TargetSource = str | Target | Pose | None
+type TargetSource = str | Target | Pose | None
 
 
 class Session:

@@ -14,7 +14,7 @@ from deftouch.data.parts import Part
 from deftouch.policy.bundle import CONTRACT_FILE, TRAINING_SETTINGS, Contract
 
 POLL_TIME = 1.0
-Files = list[tuple[Path, bytes]]
+type Files = list[tuple[Path, bytes]]
 
 
 class News(NamedTuple):
