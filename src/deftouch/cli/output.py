@@ -2,16 +2,22 @@
 
 import json
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from deftouch.core.progress import Progress
 
+LONGEST_SILENCE_S = 30.0
+
 
 @contextmanager
-def showing_progress(*, asking: bool = False) -> Iterator[Progress]:
-    """Bars on a terminal. A log file, or a job that is `asking` questions, gets a line for each tenth of a stage."""
+def showing_progress(*, asking: bool = False, now: Callable[[], float] = time.monotonic) -> Iterator[Progress]:
+    """Bars on a terminal. A log file, or a job that is `asking` questions, gets a line for each tenth of a stage.
+
+    Where a tenth is slow it gets more, which also say how long the stage has left.
+    """
     from rich import progress as bars
     from rich.console import Console
 
@@ -25,15 +31,24 @@ def showing_progress(*, asking: bool = False) -> Iterator[Progress]:
     )
     display = bars.Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False)
     stages: dict[str, bars.TaskID] = {}
-    tenths: dict[str, int] = {}
+    printed: dict[str, tuple[int, float]] = {}  # The count and the time of each stage's last line.
 
     def show(stage: str, done: int, total: int, detail: str = "") -> None:
         if stage not in stages:
             stages[stage] = display.add_task(stage, detail="")
         display.update(stages[stage], completed=done, total=total, detail=detail)
-        if not console.is_terminal and tenths.get(stage) != 10 * done // total:
-            tenths[stage] = 10 * done // total
-            print(f"{stage} {done}/{total} {detail}".rstrip(), file=sys.stderr, flush=True)
+        if console.is_terminal:
+            return
+        line, moment = f"{stage} {done}/{total} {detail}".rstrip(), now()
+        if stage in printed:
+            before, then = printed[stage]
+            if moment - then < LONGEST_SILENCE_S:
+                if 10 * before // total == 10 * done // total:
+                    return
+            elif before < done < total:
+                line += f" (about {(moment - then) * (total - done) / (done - before) / 60:.1f} minutes left)"
+        printed[stage] = done, moment
+        print(line, file=sys.stderr, flush=True)
 
     with display, redirect_stdout(sys.stderr):  # A user's policy may print, and standard output is for the result.
         yield show
