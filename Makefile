@@ -53,6 +53,9 @@ check-xense:
 	.venv-xense/bin/python tests/peers/check_xense.py
 
 $(BIN)/python:
+	@$(PYTHON) -c '' || { echo "Cannot run $(PYTHON). deftouch needs Python" \
+		"$$(cat .python-version), since ONNX Runtime has no build for a later one yet." \
+		"Install it, or say where it is: make $(MAKECMDGOALS) PYTHON=/path/to/python" >&2; false; }
 	$(PYTHON) -m venv .venv
 
 .venv/base-installed: pyproject.toml constraints.txt | $(BIN)/python
