@@ -14,7 +14,7 @@ from deftouch.learn.muon import Muon
 from deftouch.learn.optimise import descend, warm_cosine
 from deftouch.learn.workspace import Workspace
 
-CHECKPOINT_EVERY = 500
+CHECKPOINT_EVERY = 100
 MUON_SIZES = range(9, 193)
 """Of a matrix's shorter side. On a CPU, a larger one takes longer to orthogonalise than the steps that it saves."""
 

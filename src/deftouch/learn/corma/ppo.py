@@ -22,7 +22,7 @@ from deftouch.learn.workspace import Workspace
 from deftouch.sim.envs.assembly import AssemblyEnv, Step
 
 GROUPS = {"actor": ["features", "context"], "critic": ["features", "context", "privileged"]}
-CHECKPOINT_EVERY = 20
+CHECKPOINT_EVERY = 10
 
 
 @dataclass(frozen=True)
@@ -123,4 +123,5 @@ def run_ppo(
         )
         if done % CHECKPOINT_EVERY == 0 or done == config.iterations:
             workspace.save(stage, done, agent, ppo.optimizer)
-        progress(stage, done, config.iterations, f"{success:.0%} seated while exploring, {min(seconds, 99):.1f} s each")
+        seated = f"{success:.0%} seated while exploring, {min(seconds, 99):.1f} s each"
+        progress(stage, done, config.iterations, seated if recent else "no episode has ended yet")
