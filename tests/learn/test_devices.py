@@ -94,6 +94,13 @@ def test_bf16_and_skipping_hidden_maps_leave_the_gradient_as_it_was(batch):
     assert (gradients[2] - gradients[0]).norm() < 0.03 * gradients[0].norm()
 
 
+def test_torch_loads_with_a_short_spin_when_a_training_imports_it():
+    environment = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"}
+    words = [sys.executable, "-c", "import deftouch.learn.device"]
+    shown = subprocess.run(words, env=environment | {"OMP_DISPLAY_ENV": "verbose"}, capture_output=True, text=True)
+    assert "GOMP_SPINCOUNT = '10000'" in shown.stderr
+
+
 def test_a_team_draws_its_own_batches_keeps_one_set_of_weights_in_every_stage_and_resumes(tmp_path):
     deftouch.collect("turn", dataset := tmp_path / "data", episodes=4, cameras=True)
     (script := tmp_path / "team.py").write_text(TEAM)

@@ -36,7 +36,8 @@ def reproduce(
     if not dry_run:
         with needing_extra("vision", "Reproducing a paper"):
             import matplotlib  # noqa: F401
-            import torch  # noqa: F401
+
+            import deftouch.learn.device  # noqa: F401
     if not dry_run or (out / "reproduction.json").exists():
         claim_folder(out, "reproduction.json", {"paper": paper, "size": "quick" if quick else "full"})
     kept = read_cells(out)
