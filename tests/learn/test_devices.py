@@ -40,7 +40,7 @@ def descend(optimizer, *rest, plain=fitting.descend):
     total = sum(one.double().sum().item() for group in optimizer.param_groups for one in group["params"])
     with open(f"steps-{team_rank()}", "a") as file:
         print(json.dumps([sum(values.values()), total, weight.grad.tolist()]), file=file)
-    if not Path("resuming").exists() and len(Path(f"steps-{team_rank()}").read_text().splitlines()) == 7:
+    if attempt == 0 and len(Path(f"steps-{team_rank()}").read_text().splitlines()) == 7:
         sys.exit()
     return values
 
@@ -49,7 +49,7 @@ for attempt in range(2):
     try:
         main(["train", "prompt", sys.argv[1], "--preset", "smoke", "--trials", "0", "--out", "policy", "--json"])
     except SystemExit:
-        Path("resuming").touch()
+        pass
 """
 
 

@@ -102,6 +102,7 @@ def test_evaluation_gives_the_same_trials_although_its_workers_die(nodes, monkey
     assert all(stream.values.flags.writeable for one in there.recordings for stream in one.streams.values())
 
 
+@pytest.mark.slow
 def test_training_gives_the_same_weights_although_its_worker_dies(nodes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("pin.toml").write_text('kind = "insert"\ndiameter_mm = 6\ndepth_mm = 8\nclearance_mm = 0.4\n')
