@@ -2,11 +2,13 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from filelock import FileLock
 
 import deftouch
 from deftouch.cli.main import main
+from deftouch.report.papers.cells import rate
 
 RESULTS = Path(__file__).parents[2] / "results"
 
@@ -44,6 +46,11 @@ def test_a_cell_is_left_to_the_process_that_has_it_and_names_the_commands_behind
     cell = json.loads((tmp_path / "cells/table-1_turn_replay_fine.json").read_text())
     assert [step["command"].split()[1] for step in cell["steps"]] == ["collect", "train", "eval"]
     assert len(cell["result"]["outcomes"]) == cell["settings"]["episodes"]
+
+
+def test_only_all_or_no_successes_read_as_all_or_none():
+    shown = [rate(np.arange(432) < successes).split("%")[0] for successes in range(433)]
+    assert [count for count, text in enumerate(shown) if float(text) in (0, 100)] == [0, 432]
 
 
 @pytest.mark.parametrize("paper", ["corma", "ctp"])

@@ -46,7 +46,8 @@ def rate(flags: Array | None) -> str:
     if flags is None:
         return NOT_RUN
     low, high = wilson_interval(int(flags.sum()), len(flags))
-    return f"{flags.mean():.0%} ({100 * low:.0f} to {100 * high:.0f})"
+    digits = int(0.99 < flags.mean() < 1 or 0 < flags.mean() < 0.01)  # A few failures must not round away.
+    return f"{flags.mean():.{digits}%} ({100 * low:.0f} to {100 * high:.0f})"
 
 
 def gap(flags: Array | None, base: Array | None) -> str:
