@@ -1,6 +1,6 @@
 """Measures the robot figures in docs/results.md, on an injected clock, through the tests' stand-ins for the SDKs.
 
-python benchmarks/robots.py drivers|horizontal|slow|cycles|calibration [SEED]
+python benchmarks/robots.py drivers|horizontal|slow|cycles|calibration [SEED [CONTAINING]]
 """
 
 import sys
@@ -71,7 +71,7 @@ def calibration(seed: int, latency: float, friction: float, rigidity: float, noi
     }
 
 
-def measure(group: str, seed: int) -> None:
+def measure(group: str, seed: int, containing: str = "") -> None:
     jobs = {
         "drivers": {
             f"{task} through {arm}": partial(trials, arm, task, count, seed)
@@ -94,6 +94,8 @@ def measure(group: str, seed: int) -> None:
         "calibration": {str(hidden): partial(calibration, seed, *hidden) for hidden in HIDDEN},
     }
     for name, job in jobs[group].items():
+        if containing not in name:
+            continue
         print(row := {"command": name} | job(), flush=True)
         if seed == SEED:
             keep(f"robot_{group}", row)
@@ -101,7 +103,7 @@ def measure(group: str, seed: int) -> None:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case [group, *seed] if group in ("drivers", "horizontal", "slow", "cycles", "calibration"):
-            measure(group, int(seed[0]) if seed else SEED)
+        case [group, *rest] if group in ("drivers", "horizontal", "slow", "cycles", "calibration"):
+            measure(group, int(rest[0]) if rest else SEED, *rest[1:])
         case _:
             raise SystemExit(__doc__)

@@ -20,6 +20,10 @@ ARM_COMPLIANCE = 0.075
 """Of the `arm` rig along z at its home, from its Jacobian and its servos' stiffness [mm/N]."""
 
 
+def unseeded(row: dict[str, Any]) -> str:
+    return row["command"].removesuffix(f" --seed {SEED}")
+
+
 def tables() -> dict[str, str]:
     kept = {path.stem: json.loads(path.read_text()) for path in ROOT.glob("results/*.json")}
     rows = {group: contents["rows"] for group, contents in kept.items()}
@@ -28,8 +32,7 @@ def tables() -> dict[str, str]:
 
     def start(row: dict[str, Any]) -> str:
         low, high = row["ci95"]
-        command = row["command"].removesuffix(f" --seed {SEED}")
-        return f"`{command}` | {row['successes']}/{row['episodes']} | {low:.1%} to {high:.1%}"
+        return f"`{unseeded(row)}` | {row['successes']}/{row['episodes']} | {low:.1%} to {high:.1%}"
 
     def tallies(named: dict[str, dict[str, int]]) -> str:
         return ", ".join(f"{name} {one['successes']}/{one['episodes']}" for name, one in named.items())
@@ -52,7 +55,7 @@ def tables() -> dict[str, str]:
 
     own_r2 = {name: Bundle.open(SHIPPED / name).contract.held_out["context_r2"] for name in PARTS}
     return {
-        "headlines": headlines({row["command"].removesuffix(f" --seed {SEED}"): row for row in commanded}),
+        "headlines": headlines({unseeded(row): row for row in commanded}),
         "profiles": table("Work | Share of its time", [*map(profile_line, rows["profiles"])]),
         "machine": f"Measured on {kept['assembly']['machine']}. Every `eval` has `--seed {SEED}`.",
         "assembly": table(

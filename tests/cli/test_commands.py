@@ -121,6 +121,7 @@ def test_collected_demonstrations_train_and_serve_as_prompts(capsys, monkeypatch
         ("eval wipe --ablate luck", "Unknown ablation"),
         ("eval wipe --ablate shuffle_force --episodes 1", "two or more episodes"),
         ("eval wipe --ablate swap_prompt --prompt press.csv", "two or more prompts"),
+        ("eval turn --ablate no_trim", "wiping network"),
         ("backbone peg", "without cameras"),
         ("eval nowhere:make --task peg", "Cannot find"),
         ("eval json:loads --task peg", "without arguments"),

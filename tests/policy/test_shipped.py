@@ -56,6 +56,12 @@ def test_wiping_follows_the_order_of_a_prompts_forces(force_log):
     assert all(trial["force_mae_n"] < 0.12 * trial["prompt_force_n"] for trial in result.trials)
 
 
+def test_the_trim_brings_a_wipe_nearer_to_its_prompt(force_log):
+    policy = deftouch.load("wipe").prompted(force_log(np.linspace(5, 30, 400)))
+    trimmed, alone = (deftouch.evaluate(policy, episodes=3, seed=7, ablate=one).summary() for one in (None, "no_trim"))
+    assert trimmed["force_mae_n"] < 0.85 * alone["force_mae_n"]
+
+
 def test_wiping_follows_real_people(real_data):
     recordings = [deftouch.read(path) for path in sorted(real_data.glob("kuleuven-contour-peg/contour/*.dat"))]
     result = deftouch.evaluate(deftouch.load("wipe").prompted(recordings), episodes=len(recordings), seed=7)

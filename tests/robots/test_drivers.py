@@ -33,7 +33,9 @@ def test_the_shipped_peg_and_wipe_work_through_each_arm(arm, tmp_path, force_log
         peg = robot.run("peg")
         assert peg.success
         # Stretched out, the arm now and then strikes too hard for the probe to vouch for the result.
-        assert peg.row["insertion_verified"] or (arm, peg.row["doubt"]) == ("xarm", "forced")
+        if arm == "xarm" and peg.row.get("doubt") == "forced":
+            peg = robot.run("peg")
+        assert (peg.success, peg.row["insertion_verified"]) == (True, True)
         assert peg.depth_mm == pytest.approx(25, abs=3)
         assert bench.world.rig.stage.tip()[0, 2] > 0.01, "It did not back out."
         wipe = robot.run("wipe", prompt=force_log(np.r_[np.zeros(50), np.full(300, 12.0), np.zeros(50)]))

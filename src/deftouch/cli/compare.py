@@ -24,7 +24,7 @@ def compare(results: list[Path], /, *, out: Path | None = None, json: bool = Fal
     lines = [
         *(f"Note: {note}" for note in found["notes"]),
         f"{table.title}{' (simulated)' * found['simulated']}:",
-        *("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in (table.header, *table.rows)),
+        *("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in (table.header, *table.rows)),
         *(f"Wrote {path}" for path in found["files"]),
     ]
     print_result(found, "\n".join(lines), as_json=json)

@@ -59,7 +59,8 @@ def evaluate(
         in_hand: Start with the gripper closed on the eraser or the knob.
         wrist_only: Withhold the fingertip sensors from the policy and its scripted prompts.
         ablate: Mislead the policy: zero_force, shuffle_force, swap_prompt, blank_images, shuffle_images or
-            zero_context. true_context gives an assembly policy the simulator's own.
+            zero_context. true_context gives an assembly policy the simulator's own. no_trim leaves a wipe's force to
+            the network alone.
         fault: Spoils every assembly, to test the probe: missing_part, missing_socket, blocked or slipped.
         instruction: The text prompt for a served model such as pi0.5.
         chunk_steps: How many actions of each of its chunks to follow before asking again. By default 8.

@@ -23,6 +23,6 @@ def in_parts(values: Array) -> list[Array]:
 def on_threads(job: Callable[..., Any], *parts: Sequence[Any]) -> list[Any]:
     """Like `map`."""
     if len(parts[0]) == 1:
-        return list(map(job, *parts, strict=False))
+        return list(map(job, *parts, strict=True))
     with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(job, *parts))

@@ -13,6 +13,7 @@ from deftouch.core.protocols import Policy
 from deftouch.core.signals import Action, Observation
 from deftouch.policy.assembly import AssemblyPolicy
 from deftouch.policy.base import Prompted
+from deftouch.policy.prompted import PromptedPolicy
 from deftouch.sim.context import ContactContext
 from deftouch.sim.rigs.base import Rig
 from deftouch.sim.tasks.assembly_stages import AssemblyStage
@@ -57,7 +58,7 @@ SENSE_ABLATIONS: dict[str, Callable[[Observation], Observation]] = {
     "shuffle_images": lambda seen: _images_through(seen, _shuffled),
 }
 CONTEXT_ABLATIONS = ("zero_context", "true_context")
-ABLATIONS = (*SENSE_ABLATIONS, "swap_prompt", *CONTEXT_ABLATIONS)
+ABLATIONS = (*SENSE_ABLATIONS, "swap_prompt", "no_trim", *CONTEXT_ABLATIONS)
 
 
 def require_possible(name: str, policy: Policy, episodes: int, *, cameras: bool) -> None:
@@ -69,6 +70,8 @@ def require_possible(name: str, policy: Policy, episodes: int, *, cameras: bool)
         raise DeftouchError("Shuffling gives each trial the readings of another, so it needs two or more episodes.")
     if name in CONTEXT_ABLATIONS and not isinstance(policy, AssemblyPolicy):
         raise DeftouchError(f"{name} is for an assembly policy's bundle, such as peg.")
+    if name == "no_trim" and not (isinstance(policy, PromptedPolicy) and policy.contract.task == "wipe"):
+        raise DeftouchError("no_trim is for a wiping network's bundle, such as wipe.")
     if name == "swap_prompt" and (not isinstance(policy, Prompted) or len(policy.prompts) == 1):
         raise DeftouchError("Swapping needs a prompted policy with two or more prompts. Leave out --prompt.")
 
@@ -87,6 +90,9 @@ def ablated(policy: Policy, name: str | None, *, wrist_only: bool) -> Policy:
     if name == "swap_prompt":
         assert isinstance(policy, Prompted)
         policy = policy.reordered(exchanged(len(policy.prompts)).tolist())
+    elif name == "no_trim":
+        assert isinstance(policy, PromptedPolicy)
+        policy = policy.untrimmed()
     elif name is not None:
         policy = Altered(policy, SENSE_ABLATIONS[name])
     return Altered(policy, _wrist_only) if wrist_only else policy

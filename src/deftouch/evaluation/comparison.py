@@ -78,6 +78,9 @@ def _notes(base: Evaluation, other: Evaluation, paired: bool, shared: int) -> It
         yield f"{other.name} had other scenes than {base.name}, so it is not paired. Use one seed, task and object."
     elif len(base.objects) != len(other.objects):
         yield f"{other.name} and {base.name} share their first {shared} trials, and only those are compared."
-    found = {key: [one.settings.get(key) for one in (other, base)] for key in CONDITIONS}
+    found = {
+        key: ["none" if (value := one.settings.get(key)) is None else value for one in (other, base)]
+        for key in CONDITIONS
+    }
     if changes := [f"{key} ({own} against {usual})" for key, (own, usual) in found.items() if own != usual]:
-        yield f"{other.name} differs from {base.name} in {', '.join(changes).replace('None', 'none')}."
+        yield f"{other.name} differs from {base.name} in {', '.join(changes)}."

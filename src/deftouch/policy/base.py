@@ -82,7 +82,7 @@ class Prompted(BundlePolicy):
         if not all(isinstance(one, Episode) for one in recordings):
             raise DeftouchError("A prompt is an Episode. For a file, call policy.prompted(deftouch.read(path)).")
         policy.prompts = [self._understood(one) for one in recordings]
-        policy._encoded = list(map(self._encode, recordings, policy.prompts, strict=False))  # noqa: SLF001
+        policy._encoded = list(map(self._encode, recordings, policy.prompts, strict=True))  # noqa: SLF001
         return policy
 
     def followable(self, recordings: Sequence[Episode]) -> list[Episode]:

@@ -3,7 +3,9 @@
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from deftouch.control.prompted import (
     wrench_features,
 )
 from deftouch.control.senses import nominal_opening
+from deftouch.control.trim import ForceTrim
 from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, PromptError
@@ -97,6 +100,13 @@ class PromptedPolicy(Planning):
         if "turning" not in self._settings["sampling"]:
             raise DeftouchError(f"{bundle.folder} takes other inputs than this deftouch gives. Train it again.")
         self._encoder, self._planner = bundle.graph("encoder"), bundle.graph("planner")
+        self._stroke_length: float | None = self._settings.get("stroke_m") if self.keeps_to_prompt else None
+
+    def untrimmed(self) -> Self:
+        """A copy that leaves a wipe's force to the network alone, as the paper does."""
+        policy = copy(self)
+        policy._stroke_length = None  # noqa: SLF001
+        return policy
 
     @property
     def tokens(self) -> Array:
@@ -106,6 +116,20 @@ class PromptedPolicy(Planning):
     def reset(self, count: int) -> None:
         super().reset(count)
         self._batch_tokens = self.tokens[self._followed]
+        prompts, period = [self.prompts[index] for index in self._followed], self.contract.control.period
+        self._trim = None if self._stroke_length is None else ForceTrim(prompts, self._stroke_length, period)
+
+    def _follow(self, observation: Observation) -> Action:
+        if self._trim is None:
+            return super()._follow(observation)
+        # The network is shown the set-point that it chose, or it would answer the trim as a disturbance.
+        chosen = self._lifted(observation.command, -self._trim.lift)
+        self._trim.update(observation.pose.position, observation.wrench)
+        return self._lifted(super()._follow(replace(observation, command=chosen)), self._trim.lift)
+
+    def _lifted(self, action: Action, force: Array) -> Action:
+        shift = np.outer(force / self.contract.control.gains.stiffness, [0.0, 0.0, 1.0])
+        return replace(action, setpoint=Pose(action.setpoint.position + shift, action.setpoint.rotation))
 
     def _plan(self, inputs: dict[str, Array]) -> Sequence[Array]:
         return self._planner.run(None, inputs | {"prompt": self._batch_tokens})

@@ -15,6 +15,7 @@ from deftouch.contact.understanding import understand_prompt
 from deftouch.control.prompted import CHUNK_STEPS, reference_inputs
 from deftouch.control.recall import Recall
 from deftouch.control.senses import nominal_opening
+from deftouch.control.trim import stroke_length
 from deftouch.core.arrays import Array, norm
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.episode import Episode
@@ -79,6 +80,7 @@ class Demonstrations:
         self.reach = np.zeros((2, 3))
         """The corners of the box that holds every position and set-point."""
         self.starts: list[Array] = []
+        self.stroke_lengths: list[float] = []
         self._kept: list[_Kept] = []
         self._demands: list[dict[str, float]] = []
         behaviours, signatures = [], []
@@ -99,6 +101,7 @@ class Demonstrations:
             self._add(place, episode, recalled, grip_time, prompt)
             self._demands.append(prompt.demands)
             self.starts.append(episode.streams["pose"].values[0, :3].copy())
+            self.stroke_lengths.append(stroke_length(prompt))
             if not recording.is_native:
                 with suppress(PromptError):  # As a prompt, the same log is read another way, and must be in range.
                     self._demands.append(understand_prompt(recording, self._task, self._period).demands)

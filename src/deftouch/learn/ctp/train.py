@@ -13,6 +13,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from deftouch.control.senses import Senses
+from deftouch.control.trim import usual_length
 from deftouch.core.control_spec import ControlSpec
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError
@@ -95,6 +96,7 @@ def train_ctp(
             "map_history": config.map_history,
             "executed_steps": config.executed_steps,
             "noise_scale": config.noise_scale,
+            "stroke_m": usual_length(data.stroke_lengths) if survey.task == "wipe" else None,
             "vision": vision,
             "senses": asdict(senses),
         },

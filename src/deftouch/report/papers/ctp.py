@@ -1,6 +1,7 @@
 """CTP's tables, with the paper's own figures beside ours."""
 
 from itertools import product
+from typing import Any
 
 from deftouch.report.papers.cells import NOT_RUN, Results, count, gap, number, outcomes, rate
 from deftouch.report.tables import Table
@@ -15,6 +16,7 @@ TABLE_1 = {
     ("dp-ft", "fine"): ("DP-FT", "31, 56, 36; 41"),
 }
 """Each row's name, and the paper's success on each task and overall."""
+TRIMMED = (("ctp", "fine"), ("ctp", "arm"), ("bpp", "fine"))
 PAPER_BEHAVIOUR = {"ctp": "92, 83, 100, 100", "bpp": "75, 58, 92, 83"}
 LEVELS_N = {"light": 5.0, "medium": 12.0, "heavy": 20.0}
 GRADED = {
@@ -36,6 +38,7 @@ def tables(results: Results) -> dict[str, Table]:
     return {
         "success": _success(results),
         "behaviour": _behaviour(results),
+        "trim": _trim(results),
         "graded": _graded(results),
         "ablations": _ablations(results),
     }
@@ -70,10 +73,9 @@ def _behaviour(results: Results) -> Table:
     rows = []
     for (method, rig), (title, _) in TABLE_1.items():
         wipe, turn = (results.get(f"table-1/{task}/{method}/{rig}") for task in ("wipe", "turn"))
-        bands = [count((wipe or {}).get("force_band", {}).get(weight)) for weight in ("light", "heavy")]
         ways = [count((turn or {}).get("ways", {}).get(way)) for way in ("clockwise", "anticlockwise")]
         errors = number(wipe, "force_error_n", 1), number(turn, "angle_error_deg", 1)
-        rows.append([title, *bands, *ways, *errors, PAPER_BEHAVIOUR.get(method, "") * (rig == "fine")])
+        rows.append([title, *_bands(wipe), *ways, *errors, PAPER_BEHAVIOUR.get(method, "") * (rig == "fine")])
     header = [
         "Policy",
         "Light",
@@ -85,6 +87,19 @@ def _behaviour(results: Results) -> Table:
         "Paper [%]",
     ]
     return Table("Figure 5a: trials that succeed and match their reference", header, rows)
+
+
+def _trim(results: Results) -> Table:
+    rows = []
+    for method, rig in TRIMMED:
+        wipe = results.get(f"trim/wipe/{method}/{rig}")
+        rows.append([TABLE_1[method, rig][0], count(wipe), *_bands(wipe), number(wipe, "force_error_n", 1)])
+    header = ["Policy, with the trim", "Successes", "Light", "Heavy", "Force error [N]"]
+    return Table("The same wipes with the force trim, which is the default", header, rows)
+
+
+def _bands(wipe: dict[str, Any] | None) -> list[str]:
+    return [count((wipe or {}).get("force_band", {}).get(weight)) for weight in ("light", "heavy")]
 
 
 def _graded(results: Results) -> Table:

@@ -1,4 +1,4 @@
-"""CTP's experiments, with `fine` for its robot."""
+"""CTP's experiments, with `fine` for its robot. Our trim would hide how networks differ, so it has its own cells."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -10,7 +10,7 @@ from deftouch.contact.stroke import over_normalised_time
 from deftouch.core.arrays import Array, principal_components
 from deftouch.evaluation.protocol import Plan, scripted_references
 from deftouch.evaluation.results import Result
-from deftouch.report.papers.ctp import ABLATIONS, GRADED, HEIGHTS_MM, LEVELS_N, TABLE_1, TASKS
+from deftouch.report.papers.ctp import ABLATIONS, GRADED, HEIGHTS_MM, LEVELS_N, TABLE_1, TASKS, TRIMMED
 from deftouch.sim.demonstrators.behaviours import Behaviour
 from deftouch.sim.scenes import Conditions
 from deftouch.sim.tasks.catalog import make_task
@@ -25,6 +25,7 @@ ROUNDS = 4
 """Over three tasks, these give an interval of 5 points either way, at the widest."""
 PROFILE_POINTS = 40
 DRAWN_SEEDS = 5
+UNTRIMMED: dict[str, Any] = {"ablate": "no_trim"}
 
 
 def cells(quick: bool) -> Iterator[Cell]:
@@ -33,7 +34,11 @@ def cells(quick: bool) -> Iterator[Cell]:
     trials = shared | {"episodes": QUICK_TRIALS if quick else TRIALS}
     for task, (method, rig) in product(TASKS, TABLE_1):
         settings = {"task": task, "method": method, "rig": rig, "cameras": True, "rounds": rounds}
-        yield Cell(f"table-1/{task}/{method}/{rig}", _success, settings | trials)
+        untrimmed = UNTRIMMED if task == "wipe" and method in ("ctp", "bpp") else {}
+        yield Cell(f"table-1/{task}/{method}/{rig}", _success, settings | trials | untrimmed)
+    for method, rig in TRIMMED:
+        settings = {"task": "wipe", "method": method, "rig": rig, "cameras": True, "rounds": rounds}
+        yield Cell(f"trim/wipe/{method}/{rig}", _success, settings | trials)
     for task in ("wipe", "turn"):
         yield Cell(f"figure-5/{task}/ctp", _embeddings, {"task": task} | shared)
     for policy, level in product(GRADED, LEVELS_N):
@@ -41,7 +46,7 @@ def cells(quick: bool) -> Iterator[Cell]:
         yield Cell(f"figure-6/{policy}/{level}", _profiles, settings | trials)
     for method, (height, offset) in product(ABLATIONS, HEIGHTS_MM.items()):
         settings = {"task": "wipe", "method": method, "height_offset_mm": offset, "rounds": max(rounds // 2, 1)}
-        yield Cell(f"table-2/{method}/{height}", _success, settings | trials)
+        yield Cell(f"table-2/{method}/{height}", _success, settings | trials | UNTRIMMED)
 
 
 def _success(
@@ -67,9 +72,8 @@ def _profiles(
     trained = load(bench.prompted("wipe", method, demonstrations, levels))
     references = scripted_references(_plan("wipe", seed), Behaviour.even(force_n))
     prompted = trained.prompted(trained.followable(references) or references)
-    result = evaluate(
-        prompted, episodes=episodes, seed=seed, record=True, progress=bench.progress, **bench.trial_options
-    )
+    options = bench.trial_options | UNTRIMMED
+    result = evaluate(prompted, episodes=episodes, seed=seed, record=True, progress=bench.progress, **options)
     profiles = {
         "prompted": [prompt.force for prompt in prompted.prompts],
         "executed": [recording.streams["true_stroke_force"].values for recording in result.recordings],
