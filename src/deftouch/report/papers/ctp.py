@@ -17,6 +17,7 @@ TABLE_1 = {
 }
 """Each row's name, and the paper's success on each task and overall."""
 TRIMMED = (("ctp", "fine"), ("ctp", "arm"), ("bpp", "fine"))
+CROSSED = ("ctp", "replay")
 PAPER_BEHAVIOUR = {"ctp": "92, 83, 100, 100", "bpp": "75, 58, 92, 83"}
 LEVELS_N = {"light": 5.0, "medium": 12.0, "heavy": 20.0}
 GRADED = {
@@ -90,12 +91,15 @@ def _behaviour(results: Results) -> Table:
 
 
 def _trim(results: Results) -> Table:
-    rows = []
-    for method, rig in TRIMMED:
-        wipe = results.get(f"trim/wipe/{method}/{rig}")
-        rows.append([TABLE_1[method, rig][0], count(wipe), *_bands(wipe), number(wipe, "force_error_n", 1)])
-    header = ["Policy, with the trim", "Successes", "Light", "Heavy", "Force error [N]"]
-    return Table("The same wipes with the force trim, which is the default", header, rows)
+    cells = [(TABLE_1[method, rig][0], "The same", f"trim/wipe/{method}/{rig}") for method, rig in TRIMMED]
+    cells += [(TABLE_1[method, "fine"][0], "Another", f"other-object/wipe/{method}") for method in CROSSED]
+    rows = [
+        [title, shown_on, count(wipe), *_bands(wipe), number(wipe, "force_error_n", 1)]
+        for title, shown_on, name in cells
+        for wipe in [results.get(name)]
+    ]
+    header = ["Policy", "Prompt's eraser and board", "Successes", "Light", "Heavy", "Force error [N]"]
+    return Table("Wiping with the force trim, which is the default", header, rows)
 
 
 def _bands(wipe: dict[str, Any] | None) -> list[str]:

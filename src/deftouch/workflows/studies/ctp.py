@@ -10,12 +10,13 @@ from deftouch.contact.stroke import over_normalised_time
 from deftouch.core.arrays import Array, principal_components
 from deftouch.evaluation.protocol import Plan, scripted_references
 from deftouch.evaluation.results import Result
-from deftouch.report.papers.ctp import ABLATIONS, GRADED, HEIGHTS_MM, LEVELS_N, TABLE_1, TASKS, TRIMMED
+from deftouch.report.papers.ctp import ABLATIONS, CROSSED, GRADED, HEIGHTS_MM, LEVELS_N, TABLE_1, TASKS, TRIMMED
 from deftouch.sim.demonstrators.behaviours import Behaviour
 from deftouch.sim.scenes import Conditions
 from deftouch.sim.tasks.catalog import make_task
 from deftouch.workflows.evaluate import evaluate
 from deftouch.workflows.load import load
+from deftouch.workflows.prepare import scripted_prompts
 from deftouch.workflows.studies.bench import SEED, Bench, Cell, condensed
 
 DEMONSTRATIONS, QUICK_DEMONSTRATIONS = 400, 16
@@ -39,6 +40,8 @@ def cells(quick: bool) -> Iterator[Cell]:
     for method, rig in TRIMMED:
         settings = {"task": "wipe", "method": method, "rig": rig, "cameras": True, "rounds": rounds}
         yield Cell(f"trim/wipe/{method}/{rig}", _success, settings | trials)
+    for method in CROSSED:
+        yield Cell(f"other-object/wipe/{method}", _crossed, {"method": method, "rounds": rounds} | trials)
     for task in ("wipe", "turn"):
         yield Cell(f"figure-5/{task}/ctp", _embeddings, {"task": task} | shared)
     for policy, level in product(GRADED, LEVELS_N):
@@ -55,6 +58,17 @@ def _success(
     policy = bench.prompted(task, method, demonstrations)
     results = [bench.evaluate(policy, seed=seed + offset, **options) for offset in range(rounds)]
     return condensed(Result([trial for result in results for trial in result.trials], {}))
+
+
+def _crossed(bench: Bench, method: str, demonstrations: int, rounds: int, episodes: int, seed: int) -> dict[str, Any]:
+    """Each reference goes to the next object, where the paper's protocol gives it to the one that it was made on."""
+    policy, trials = load(bench.prompted("wipe", method, demonstrations)), []
+    for own_seed in range(seed, seed + rounds):
+        first, *others = scripted_prompts(policy, _plan("wipe", own_seed))[0]
+        prompted = policy.prompted([*others, first])
+        result = evaluate(prompted, episodes=episodes, seed=own_seed, progress=bench.progress, **bench.trial_options)
+        trials += result.trials
+    return condensed(Result(trials, {}))
 
 
 def _embeddings(bench: Bench, task: str, demonstrations: int, seed: int) -> dict[str, Any]:
