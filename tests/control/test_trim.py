@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from deftouch.contact.prompt import Prompt
 from deftouch.control.trim import ForceTrim, stroke_length, usual_length
+from deftouch.core.pose import Pose
 
 PERIOD, LENGTH = 0.05, 0.1
 
@@ -13,7 +14,7 @@ def lifts(profile, places, forces, feedback=0.0):
     """The trim after each period. With `feedback`, that share of it comes off the next force."""
     trim, found = ForceTrim([Prompt.of_force(np.asarray(profile, float))], LENGTH, PERIOD), []
     for x, force in np.broadcast(places, forces):
-        trim.update(np.array([[x, 0.0, 0.0]]), (force - feedback * trim.lift[0]) * np.eye(6)[2:3])
+        trim.update(Pose.at(np.array([[x, 0.0, 0.0]])), (force - feedback * trim.lift[0]) * np.eye(6)[2:3])
         found.append(trim.lift[0])
     return np.array(found)
 
@@ -35,17 +36,25 @@ def test_no_reading_moves_it_past_its_limit(level, forces):
     assert np.abs(lifts([level] * 2, np.arange(40) * 0.002, forces)).max() <= max(0.2 * level, 1.5) + 1e-9
 
 
-@pytest.mark.parametrize("reading", [0.0, 2.0, 4.9])
-def test_it_never_pushes_a_tool_that_the_network_is_not_pressing(reading):
+@pytest.mark.parametrize("reading", [0.0, 2.0, 4.9, -6.0, -12.0])
+def test_it_never_pushes_a_tool_that_is_not_pressed_whatever_it_weighs(reading):
     assert not lifts([10, 20], np.arange(80) * 0.00125, reading).any()
 
 
 def test_a_step_is_met_at_its_place_whatever_was_brushed_on_the_way():
     brush, stroke = np.linspace(-0.1, -0.085, 10), np.arange(81) * 0.00125
-    forces = np.r_[np.full(10, 8), 0, 0, np.where(stroke < 0.052, 8, 20)]
-    found = lifts(np.repeat([8, 20], 50), np.r_[brush, -0.05, 0, stroke], forces)
-    assert np.abs(found[:50]).max() < 1e-9
+    forces = np.r_[np.full(10, 8), np.zeros(6), np.where(stroke < 0.052, 8, 20)]
+    found = lifts(np.repeat([8, 20], 50), np.r_[brush, np.linspace(-0.05, 0, 6), stroke], forces)
+    assert np.abs(found[:54]).max() < 1e-9
     assert np.abs(found).max() < 1
+
+
+@given(st.integers(1, 75), st.integers(1, 4))
+def test_a_short_loss_of_contact_does_not_lose_the_place(first, periods):
+    stroke = np.arange(81) * 0.00125
+    forces = np.where(stroke < 0.052, 25.0, 8.0)
+    forces[first : first + periods] = 1.0
+    assert np.abs(lifts(np.repeat([25, 8], 50), stroke, forces)).max() < 1
 
 
 def test_a_strokes_length_counts_the_way_back_and_hardly_a_trackers_noise():

@@ -62,6 +62,16 @@ def test_the_trim_brings_a_wipe_nearer_to_its_prompt(force_log):
     assert trimmed["force_mae_n"] < 0.85 * alone["force_mae_n"]
 
 
+@pytest.mark.parametrize("length", ["0.099", [0.1], 0, -0.1, 99, float("nan")])
+def test_a_stroke_length_that_cannot_be_is_refused_before_any_trial(length, tmp_path):
+    folder = shutil.copytree(deftouch.load("wipe").folder, tmp_path / "wipe")
+    contract = json.loads((folder / "contract.json").read_text())
+    contract["execution"]["stroke_m"] = length
+    (folder / "contract.json").write_text(json.dumps(contract))
+    with pytest.raises(DeftouchError, match="stroke_m"):
+        deftouch.load(folder)
+
+
 def test_wiping_follows_real_people(real_data):
     recordings = [deftouch.read(path) for path in sorted(real_data.glob("kuleuven-contour-peg/contour/*.dat"))]
     result = deftouch.evaluate(deftouch.load("wipe").prompted(recordings), episodes=len(recordings), seed=7)

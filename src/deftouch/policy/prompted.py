@@ -19,7 +19,7 @@ from deftouch.control.prompted import (
     wrench_features,
 )
 from deftouch.control.senses import nominal_opening
-from deftouch.control.trim import ForceTrim
+from deftouch.control.trim import ForceTrim, is_length
 from deftouch.core.arrays import Array
 from deftouch.core.episode import Episode
 from deftouch.core.errors import DeftouchError, PromptError
@@ -101,6 +101,8 @@ class PromptedPolicy(Planning):
             raise DeftouchError(f"{bundle.folder} takes other inputs than this deftouch gives. Train it again.")
         self._encoder, self._planner = bundle.graph("encoder"), bundle.graph("planner")
         self._stroke_length: float | None = self._settings.get("stroke_m") if self.keeps_to_prompt else None
+        if self._stroke_length is not None and not is_length(self._stroke_length):
+            raise DeftouchError(f"{bundle.folder} is damaged: its stroke_m must be null, or a length in metres.")
 
     def untrimmed(self) -> Self:
         """A copy that leaves a wipe's force to the network alone, as the paper does."""
@@ -124,7 +126,7 @@ class PromptedPolicy(Planning):
             return super()._follow(observation)
         # The network is shown the set-point that it chose, or it would answer the trim as a disturbance.
         chosen = self._lifted(observation.command, -self._trim.lift)
-        self._trim.update(observation.pose.position, observation.wrench)
+        self._trim.update(observation.pose, observation.wrench)
         return self._lifted(super()._follow(replace(observation, command=chosen)), self._trim.lift)
 
     def _lifted(self, action: Action, force: Array) -> Action:

@@ -84,6 +84,10 @@ def train_ctp(
         scores |= {name: _flow_loss(model, data, pool) for name, pool in pools.items()}
     if config.runs_as == "ctp":
         _export_graphs(model, data, out)
+    stroke_length = usual_length(data.stroke_lengths) if survey.task == "wipe" else None
+    account = _account(data, survey)
+    if survey.task == "wipe" and stroke_length is None:
+        account["notes"].append("The strokes have no usual length, so the policy's force is not trimmed.")
     contract = Contract(
         method=config.runs_as,
         task=survey.task,
@@ -96,11 +100,11 @@ def train_ctp(
             "map_history": config.map_history,
             "executed_steps": config.executed_steps,
             "noise_scale": config.noise_scale,
-            "stroke_m": usual_length(data.stroke_lengths) if survey.task == "wipe" else None,
+            "stroke_m": stroke_length,
             "vision": vision,
             "senses": asdict(senses),
         },
-        trained_on=data.demand_ranges() | _account(data, survey),
+        trained_on=data.demand_ranges() | account,
         made_by=workspace.provenance(recipe.command),
         held_out=scores,
     )

@@ -92,6 +92,7 @@ def _behaviour(results: Results) -> Table:
 
 def _trim(results: Results) -> Table:
     cells = [(TABLE_1[method, rig][0], "The same", f"trim/wipe/{method}/{rig}") for method, rig in TRIMMED]
+    cells.append(("Replay", "The same", "table-1/wipe/replay/fine"))
     cells += [(TABLE_1[method, "fine"][0], "Another", f"other-object/wipe/{method}") for method in CROSSED]
     rows = [
         [title, shown_on, count(wipe), *_bands(wipe), number(wipe, "force_error_n", 1)]

@@ -66,8 +66,8 @@ def _crossed(bench: Bench, method: str, demonstrations: int, rounds: int, episod
     for own_seed in range(seed, seed + rounds):
         first, *others = scripted_prompts(policy, _plan("wipe", own_seed))[0]
         prompted = policy.prompted([*others, first])
-        result = evaluate(prompted, episodes=episodes, seed=own_seed, progress=bench.progress, **bench.trial_options)
-        trials += result.trials
+        options: dict[str, Any] = bench.trial_options | {"episodes": episodes, "seed": own_seed, "cameras": True}
+        trials += evaluate(prompted, progress=bench.progress, **options).trials
     return condensed(Result(trials, {}))
 
 
