@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
+import jinja2
 import numpy as np
 import pytest
 import scipy.stats
@@ -70,6 +71,21 @@ def test_what_eval_wrote_is_compared(capsys):
     assert main(["compare", "whole", "hurried", "--json"]) == 0
     success = json.loads(capsys.readouterr().out)["differences"][0]
     assert (success["paired"], success["difference"], success["clear"]) == (True, -success["base"], True)
+
+
+def test_only_an_interval_that_leaves_out_zero_is_blue():
+    found = deftouch.compare([saved("base", [5, 6, 7]), saved("above", [6, 7, 8]), saved("mixed", [4, 8, 7])], "out")
+    dots = ElementTree.parse("out/compare.svg").findall("{*}circle")
+    blue = sum(dot.get("fill") == "#0072b2" for dot in dots)
+    assert 0 < blue == sum(row["clear"] for row in found["differences"]) < len(dots)
+
+
+def test_no_template_reads_a_dictionarys_method_where_it_means_a_key():
+    for path in Path(deftouch.__file__).parent.glob("report/templates/*.*"):
+        tree = jinja2.Environment().parse(path.read_text())
+        called = {id(call.node) for call in tree.find_all(jinja2.nodes.Call)}
+        read = {node.attr for node in tree.find_all(jinja2.nodes.Getattr) if id(node) not in called}
+        assert read.isdisjoint(dir(dict)), path.name
 
 
 def test_names_stay_text_in_every_file():

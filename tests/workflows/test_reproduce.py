@@ -48,6 +48,23 @@ def test_a_cell_is_left_to_the_process_that_has_it_and_names_the_commands_behind
     assert len(cell["result"]["outcomes"]) == cell["settings"]["episodes"]
 
 
+def test_a_cell_that_fails_is_named_and_the_report_is_still_written(tmp_path):
+    def refuse(stage, *_):
+        if stage != "cells":
+            raise deftouch.DeftouchError("No.")
+
+    with pytest.raises(deftouch.DeftouchError, match=r"cell table-1/turn/replay/fine failed: No\."):
+        deftouch.reproduce("ctp", tmp_path, quick=True, only="turn/replay", progress=refuse)
+    assert "0 of " in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("paper", ["corma", "ctp"])
+def test_a_quick_run_finishes_every_cell(paper, tmp_path):
+    found = deftouch.reproduce(paper, tmp_path, quick=True)
+    assert (found["done"], found["to_run"]) == (found["cells"], [])
+
+
 def test_only_all_or_no_successes_read_as_all_or_none():
     shown = [rate(np.arange(432) < successes).split("%")[0] for successes in range(433)]
     assert [count for count, text in enumerate(shown) if float(text) in (0, 100)] == [0, 432]

@@ -19,10 +19,10 @@ def readable(comparison: dict[str, Any]) -> Table:
         scale, digits = (100, 1) if unit == "%" else (1, 2)
         value, base = (f"{scale * row[key]:.{digits}f}" for key in ("value", "base"))
         gap, low, high = (f"{scale * one:+.{digits}f}" for one in (row["difference"], *row["ci95"]))
-        trials = f"{row['trials']}{', unpaired' * (not row['paired'])}"
+        trials = f"{row['trials']}, {'paired' if row['paired'] else 'unpaired'}"
         return [f"{label} [{unit}]", row["name"], trials, value, base, gap, f"{low} to {high}"]
 
-    header = ["Mean", "Of", "Trials", "Its own", comparison["base"], "Difference", "95% interval"]
+    header = ["Measure", "Result", "Trials", "Its mean", f"Mean of {comparison['base']}", "Difference", "95% interval"]
     return Table(f"Against {comparison['base']}", header, [line(row) for row in comparison["differences"]])
 
 

@@ -65,7 +65,7 @@ def scripted_prompts(policy: Prompted, plan: Plan) -> tuple[list[Episode], int]:
 def task_for(policy: Policy, name_or_part: str | Path | None, fault: str | None = None) -> Task:
     if not isinstance(policy, BundlePolicy):
         if name_or_part is None:
-            raise DeftouchError("A policy of your own does not say what it is for. Name its task.")
+            raise DeftouchError("A policy of your own does not say what it is for. Name its task, with --task.")
         return make_task(name_or_part, fault)
     contract = policy.contract
     if name_or_part is None and (factory := contract.made_by.get("factory")):

@@ -47,19 +47,26 @@ def reproduce(
         )
     to_run = [] if dry_run else [cell for cell in chosen if cell.name not in kept]
     ran = []
+
+    def report() -> Path:
+        return write_reproduction(paper, out, [cell.name for cell in cells], quick=quick)
+
     for done, cell in enumerate(to_run):
         progress("cells", done, len(to_run), cell.name)
-        ran += [cell.name] * _run_unless_taken(cell, paper, out, quick, progress)
+        try:
+            ran += [cell.name] * _run_unless_taken(cell, paper, out, quick, progress)
+        except DeftouchError as error:
+            raise DeftouchError(f"The cell {cell.name} failed: {error} The finished ones are in {report()}.") from error
         progress("cells", done + 1, len(to_run))
     kept = read_cells(out)
     return {
         "paper": paper,
         "quick": quick,
         "cells": len(cells),
-        "done": (done := sum(cell.name in kept for cell in cells)),
+        "done": sum(cell.name in kept for cell in cells),
         "ran": ran,
         "to_run": [cell.name for cell in chosen if cell.name not in kept],
-        "report": None if dry_run else str(write_reproduction(paper, out, done=done, total=len(cells), quick=quick)),
+        "report": None if dry_run else str(report()),
     }
 
 

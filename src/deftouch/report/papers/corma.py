@@ -10,6 +10,10 @@ from deftouch.core.signals import CONTEXT_NAMES
 from deftouch.report.papers.cells import NOT_RUN, Results, count, gap, number, outcomes, rate
 from deftouch.report.tables import Table
 
+KEY = (
+    "The fine rig stands for the paper's simulation, and arm for its robot. The gap is arm less fine, in points. "
+    "FORGE is recurrent and has no context. The oracle teacher is given the simulator's true context."
+)
 TASKS, NOISES_MM = ("peg", "gear", "nut"), (1, 3, 5)
 POLICIES = {"corma": "CoRMA", "zeroed": "CoRMA, context zeroed", "forge": "FORGE", "teacher": "Oracle teacher"}
 PAPER_SUCCESS = {

@@ -6,6 +6,11 @@ from typing import Any
 from deftouch.report.papers.cells import NOT_RUN, Results, count, gap, number, outcomes, rate
 from deftouch.report.tables import Table
 
+KEY = (
+    "A, B and C are unseen objects. BPP* is a diffusion policy prompted with chunks of the reference, and DP-FT one "
+    "that is fine-tuned on it. Replay repeats the reference's path and regulates its force. The continuum is "
+    "demonstrations at every force, where the paper has two. The force trim is off, except in its own table."
+)
 TASKS = ("wipe", "turn", "plug")
 TABLE_1 = {
     ("ctp", "fine"): ("CTP", "78, 97, 61; 79"),
@@ -85,7 +90,7 @@ def _behaviour(results: Results) -> Table:
         "Anticlockwise",
         "Force error [N]",
         "Angle error [°]",
-        "Paper [%]",
+        "Paper: the first four [%]",
     ]
     return Table("Figure 5a: trials that succeed and match their reference", header, rows)
 
@@ -104,7 +109,8 @@ def _trim(results: Results) -> Table:
 
 
 def _bands(wipe: dict[str, Any] | None) -> list[str]:
-    return [count((wipe or {}).get("force_band", {}).get(weight)) for weight in ("light", "heavy")]
+    none = {"successes": 0, "episodes": 0}
+    return [count(wipe and wipe.get("force_band", {}).get(weight, none)) for weight in ("light", "heavy")]
 
 
 def _graded(results: Results) -> Table:
@@ -112,11 +118,11 @@ def _graded(results: Results) -> Table:
     for policy, title in GRADED.items():
         found = [results.get(f"figure-6/{policy}/{level}") for level in LEVELS_N]
         forces = [
-            NOT_RUN if one is None else "{executed_force_n:.1f} for {prompt_force_n:.1f}".format(**one) for one in found
+            NOT_RUN if one is None else "{executed_force_n:.1f} ({prompt_force_n:.1f})".format(**one) for one in found
         ]
         rows.append([title, *forces, rate(outcomes(results, [f"figure-6/{policy}/{level}" for level in LEVELS_N]))])
     header = ["Prompt and training", *(f"{level.title()} [N]" for level in LEVELS_N), "Success"]
-    return Table("Figure 6: executed force, for that of the reference", header, rows)
+    return Table("Figure 6: mean force, executed (and prompted)", header, rows)
 
 
 def _ablations(results: Results) -> Table:

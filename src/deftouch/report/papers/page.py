@@ -1,5 +1,6 @@
 """A reproduction's page, with its pictures as files of their own too."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ from deftouch.report.papers import corma, ctp
 from deftouch.report.papers.cells import read_results
 
 PAPERS = {"corma": ("CoRMA", corma.tables), "ctp": ("CTP", ctp.tables)}
+KEYS = {"corma": corma.KEY, "ctp": ctp.KEY}
 
 
-def write_reproduction(paper: str, out: Path, **state: Any) -> Path:
+def write_reproduction(paper: str, out: Path, cells: Sequence[str], *, quick: bool) -> Path:
     from deftouch.report.papers.pictures import pictures_of
 
     require_replaceable(path := out / "report.html")
@@ -20,5 +22,6 @@ def write_reproduction(paper: str, out: Path, **state: Any) -> Path:
     for name, picture in pictures.items():
         replace_text(out / f"{name}.svg", picture)
     shown: dict[str, Any] = {"tables": tables(results).values(), "pictures": pictures.values()}
-    replace_text(path, render_page("reproduction.html", paper=title, **shown, **state))
+    shown |= {"done": len(results.keys() & cells), "total": len(cells), "key": KEYS[paper], "quick": quick}
+    replace_text(path, render_page("reproduction.html", paper=title, **shown))
     return path

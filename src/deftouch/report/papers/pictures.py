@@ -85,7 +85,7 @@ def _prompts(tasks: Results) -> Figure:
     for axes, (name, found) in zip(grid[0], tasks.items(), strict=True):
         label, colours = ("Angle [°]", "coolwarm") if name.startswith("turn") else ("Mean force [N]", "viridis")
         figure.colorbar(axes.scatter(*np.transpose(found["pca"]), c=found["asked"], s=18, cmap=colours), label=label)
-        axes.set_title(name.split("/")[0])
+        axes.set(title=name.split("/")[0], xlabel="First component", ylabel="Second component")
     return figure
 
 
@@ -101,7 +101,7 @@ def _graded(cells: Results) -> Figure:
                 mean, spread = np.array(found[kind]["mean"]), np.array(found[kind]["spread"])
                 axes.plot(share := np.linspace(0, 100, len(mean)), mean, color=colour, label=level)
                 axes.fill_between(share, mean - spread, mean + spread, color=colour, alpha=0.2, linewidth=0)
-        axes.set(title=title, xlabel="Share of the stroke [%]")
+        axes.set(title=title.replace(", ", ",\n"), xlabel="Share of the stroke [%]", xlim=(0, 100))
     grid[0, 0].set(ylabel="Force [N]", ylim=(0, None))
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
