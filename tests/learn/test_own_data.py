@@ -178,5 +178,6 @@ def test_the_tutorial_runs_from_plain_logs_to_a_policy_that_wipes(dataset, tmp_p
     assert all(torch.allclose(first[name], tuned[name], atol=0.1) for name in first)
     result = deftouch.evaluate("policy", prompt="logs/log_0001.csv", episodes=6, seed=100)
     assert result.successes >= 4
+    assert deftouch.load("policy").contract.execution["stroke_m"] == pytest.approx(0.1, abs=0.005)
     assert len(deftouch.load("policy").followable(list(deftouch.read_all("logs")))) == 8
     assert any("outside what the policy" in note for note in deftouch.evaluate("policy", episodes=1, rig="fast").notes)
