@@ -46,7 +46,7 @@ class Replay(Following):
         to_start = position + origin - observation.pose.position
         self._started |= norm(to_start) < ARRIVED_WITHIN
 
-        force = rotate_wrench(observation.pose.rotation, observation.wrench)[:, 2]
+        force = self._pressing(observation.pose, observation.wrench)
         due, felt = wanted > CONTACT_FORCE, force > CONTACT_FORCE
         self._touched |= felt & due
         searching = due & ~self._touched
@@ -66,13 +66,18 @@ class Replay(Following):
         self._at = self._at + (self._started & ~searching & ~done)
         return Action(Pose.from_vector(command), grip, done)
 
+    def _pressing(self, pose: Pose, wrench: Array) -> Array:
+        """The force along z. A wipe is judged by its whole force, so there friction counts too."""
+        upward = rotate_wrench(pose.rotation, wrench)[:, 2]
+        return np.copysign(norm(wrench[:, :3]), upward) if self.contract.task == "wipe" else upward
+
     def _encode(self, recording: Episode, prompt: Prompt) -> tuple[Array, Array]:
-        """For each period, the set-point, the grip, the position and the force along z; and the object's place."""
+        """For each period, the set-point, the grip, the position and the force; and the object's place."""
         control = self.contract.control
         found = survey_of_one(recording, self.contract.task, control.period)
         streams = found.prepared(recording, 0, control).streams
         pose = Pose.from_vector(streams["pose"].values)
-        force = gaussian_filter1d(rotate_wrench(pose.rotation, streams["wrench"].values)[:, 2], 1.0)
+        force = gaussian_filter1d(self._pressing(pose, streams["wrench"].values), 1.0)
         low, high = pose.position.min(axis=0), pose.position.max(axis=0)
         corners = " to ".join(f"({', '.join(f'{value * 1e3:.0f}' for value in one)})" for one in (low, high))
         if (low < control.limits.workspace_low).any() or (high > control.limits.workspace_high).any():
