@@ -26,7 +26,6 @@ ROUNDS = 4
 """Over three tasks, these give an interval of 5 points either way, at the widest."""
 PROFILE_POINTS = 40
 DRAWN_SEEDS = 5
-QUICK_MARGIN = 1.4
 UNTRIMMED: dict[str, Any] = {"ablate": "no_trim"}
 
 
@@ -85,10 +84,10 @@ def _profiles(
 ) -> dict[str, Any]:
     method, levels = ("ctp", []) if policy == "continuum" else (policy, [LEVELS_N["light"], LEVELS_N["heavy"]])
     trained = load(bench.prompted("wipe", method, demonstrations, levels))
-    if bench.quick:  # A handful of demonstrations may not reach this force.
-        low, high = trained.contract.trained_on["mean_force_n"]
-        force_n = min(max(force_n, QUICK_MARGIN * low), high / QUICK_MARGIN)
     references = scripted_references(_plan("wipe", seed), Behaviour.even(force_n))
+    if bench.quick and not trained.followable(references):  # A handful of demonstrations may not reach this force.
+        middle = float(np.mean(trained.contract.trained_on["mean_force_n"]))
+        references = scripted_references(_plan("wipe", seed), Behaviour.even(middle))
     prompted = trained.prompted(trained.followable(references) or references)
     options = bench.trial_options | UNTRIMMED
     result = evaluate(prompted, episodes=episodes, seed=seed, record=True, progress=bench.progress, **options)
