@@ -78,7 +78,7 @@ def reproduction(folder):
     (cells := folder / "paper/cells").mkdir(parents=True)
     cell = {"cell": "figure-5/wipe", "result": {"pca": points.tolist(), "asked": points[:, 0].tolist()}}
     (cells / "figure-5_wipe.json").write_text(json.dumps(cell))
-    return write_reproduction("ctp", cells.parent, done=1, total=2, quick=True)
+    return write_reproduction("ctp", cells.parent, ["figure-5/wipe", "figure-5/turn"], quick=True)
 
 
 @pytest.fixture
